@@ -1,0 +1,37 @@
+"""Names for the arrays that cross the engine's boundary."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class CrossSection:
+    """One month's assets, in a fixed order."""
+
+    month: int
+    scores: Floats  # (assets, characteristics), after `transforms.transform`
+    returns: Floats  # (assets,), over the next month; NaN where there is none
+    market_cap: Floats | None = None  # (assets,)
+
+
+def varies(scores: Floats) -> Flags:
+    """Which columns tell at least two rows apart."""
+    return np.asarray((scores != scores[:1]).any(axis=0))
+
+
+def demean(values: Floats) -> Floats:
+    """Subtract each column's mean, in float64."""
+    return values - values.mean(axis=0, dtype=np.float64)
+
+
+def ratio(numerator: Floats, denominator: Floats | Integers, fill: float = np.nan) -> Floats:
+    """Divide, giving `fill` wherever the denominator is not positive."""
+    out = np.full(np.broadcast_shapes(numerator.shape, denominator.shape), fill, dtype=np.float64)
+    return np.divide(numerator, denominator, out=out, where=denominator > 0)

@@ -1,0 +1,63 @@
+"""Choosing a device, and launching work on a GPU cheaply."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+CPU = torch.device("cpu")
+
+
+def choose_device(name: Literal["auto", "cpu", "cuda"]) -> torch.device:
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return CPU
+    if not torch.cuda.is_available():
+        raise RuntimeError(f"The device is set to cuda, but PyTorch {torch.__version__} finds no GPU. Use auto or cpu.")
+    return torch.device("cuda")
+
+
+class Replay:
+    """Calls a function that works in place. On a GPU, repeated calls replay a CUDA graph for the arguments' shapes.
+
+    A training step is about a hundred kernels of a few microseconds each, so launching them from Python would take
+    far longer than running them.
+    """
+
+    def __init__(self, device: torch.device) -> None:
+        self._enabled = device.type == "cuda"
+        self._warm: set[object] = set()
+        self._graphs: dict[object, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
+        self._pool = torch.cuda.graph_pool_handle() if self._enabled else None
+
+    def __call__(self, function: Callable[..., None], *arguments: Tensor) -> None:
+        if not self._enabled:
+            return function(*arguments)
+        key = (function.__name__, *(argument.shape for argument in arguments))
+        if key not in self._graphs:
+            stream = _capture_stream()
+            stream.wait_stream(torch.cuda.current_stream())
+            if function.__name__ not in self._warm:
+                # Libraries set themselves up on first use, which a capture does not allow.
+                self._warm.add(function.__name__)
+                with torch.cuda.stream(stream):
+                    function(*arguments)
+                return torch.cuda.current_stream().wait_stream(stream)
+            graph, buffers = torch.cuda.CUDAGraph(), [torch.empty_like(argument) for argument in arguments]
+            with torch.cuda.stream(stream):
+                graph.capture_begin(self._pool)
+                try:
+                    function(*buffers)
+                finally:
+                    graph.capture_end()
+            self._graphs[key] = graph, buffers
+        graph, buffers = self._graphs[key]
+        for buffer, argument in zip(buffers, arguments, strict=True):
+            buffer.copy_(argument)
+        return graph.replay()
+
+
+@cache
+def _capture_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()

@@ -1,0 +1,1 @@
+"""Portfolio policies: Simon, Weibels and Zimmermann (2022)."""

@@ -1,0 +1,1 @@
+"""Risk premia: Kapetanios and Kempf (2022)."""

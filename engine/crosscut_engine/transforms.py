@@ -1,0 +1,79 @@
+"""Transforms of one month's characteristics. Nothing here looks at any other month."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from crosscut_engine.arrays import Floats, ratio
+from crosscut_engine.specs import Transform
+
+BOUND = 3.0
+WINSOR = 0.01
+
+
+def transform(characteristics: Floats, method: Transform) -> Floats:
+    """Scores (assets, characteristics) in float32. A value that is not finite gets the neutral score."""
+    columns = np.ascontiguousarray(characteristics.T)
+    columns = np.where(np.isfinite(columns), columns, np.nan)
+    match method:
+        case "rank_normal":
+            scores = _rank_normal(columns)
+        case "rank":
+            scores = _z_scores(ranks(columns))  # Simon, Weibels and Zimmermann, section 2.3
+        case "standardise":
+            scores = _z_scores(_winsorise(columns))  # Kapetanios and Kempf, section 4.2
+        case "none":
+            scores = np.where(np.isnan(columns), _mean(columns), columns)
+    return np.ascontiguousarray(scores.T, dtype=np.float32)
+
+
+def ranks(columns: Floats) -> Floats:
+    """Ranks from 1 along the last axis of (columns, assets). Ties share their average rank and NaN stays NaN.
+
+    SciPy's `rankdata` does this one column at a time once a value is missing, several times slower.
+    """
+    missing = np.isnan(columns)
+    # NumPy's vectorised sort gives up on an array that holds NaN.
+    filled = np.where(missing, np.inf, columns)
+    width = columns.shape[1]
+    order = (filled.argsort(axis=1) + width * np.arange(len(columns))[:, None]).ravel()
+    ordered = filled.ravel()[order]
+    starts_run = np.ones(order.size, dtype=bool)
+    starts_run[1:] = ordered[1:] != ordered[:-1]
+    starts_run[::width] = True
+    starts = np.flatnonzero(starts_run)
+    lengths = np.diff(starts, append=order.size)
+    out = np.empty(order.size)
+    out[order] = np.repeat(starts + (lengths + 1) / 2, lengths)
+    return np.where(missing, np.nan, out.reshape(columns.shape) - width * np.arange(len(columns))[:, None])
+
+
+def _rank_normal(columns: Floats) -> Floats:
+    """Kapetanios and Kempf, eq. 37."""
+    counts = np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True)
+    quantiles = ranks(columns) / (counts + 1)
+    return ndtri(np.where(np.isnan(quantiles), 0.5, quantiles)).clip(-BOUND, BOUND)
+
+
+def _winsorise(columns: Floats) -> Floats:
+    ordered = np.sort(columns, axis=1).astype(np.float64)
+    last = np.maximum(np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True) - 1, 0)
+    position = last * np.array([0, WINSOR, 1 - WINSOR, 1])
+    below, above = (np.take_along_axis(ordered, pick(position).astype(int), axis=1) for pick in (np.floor, np.ceil))
+    least, low, high, most = np.hsplit(below + (above - below) * (position % 1), 4)
+    # Clipping a rare dummy would erase it.
+    erased = low == high
+    return columns.clip(np.where(erased, least, low), np.where(erased, most, high))
+
+
+def _mean(columns: Floats) -> Floats:
+    counts = np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True)
+    return ratio(np.nansum(columns, axis=1, dtype=np.float64, keepdims=True), counts, fill=0)
+
+
+def _z_scores(columns: Floats) -> Floats:
+    missing = np.isnan(columns)
+    # Measuring from the largest value makes a constant column exactly zero, whatever the rounding of its mean.
+    shifted = columns - np.fmax.reduce(columns, axis=1, keepdims=True)
+    centred = np.where(missing, 0, shifted - _mean(shifted))
+    degrees = np.count_nonzero(~missing, axis=1, keepdims=True) - 1
+    return ratio(centred, np.sqrt(ratio(np.square(centred).sum(axis=1, keepdims=True), degrees, fill=0)), fill=0)
