@@ -1,0 +1,1 @@
+"""The Crosscut service: routes, ingest, store and command line."""

@@ -57,7 +57,7 @@ class Fitted:
             "centred": self.inputs.centred,
             "scale": self.scale,
             "offset": self.offset,
-            "details": self.details,
+            "fit": self.details,
         }
 
     @classmethod
@@ -68,7 +68,7 @@ class Fitted:
         ]
         inputs = Inputs(arrays["used"], arrays["input_scale"], description["centred"])
         return cls(
-            inputs, networks, arrays["identified"], description["details"], description["scale"], description["offset"]
+            inputs, networks, arrays["identified"], description["fit"], description["scale"], description["offset"]
         )
 
 

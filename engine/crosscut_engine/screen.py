@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscut_engine.arrays import Flags, Floats, ratio
+from crosscut_engine.arrays import Flags, Floats, demean, ratio
 
 # With fewer months than this, a standard error over months is too rough to use.
 LONG_WINDOW = 36
@@ -26,7 +26,8 @@ class Evidence:
 
 
 def evidence(x: Floats, y: Floats, over_rows: bool) -> Evidence:
-    """`x` (assets, characteristics) is on a unit scale. Both arguments are demeaned."""
+    """`x` (assets, characteristics) is on a unit scale, and `y` holds the assets' returns."""
+    x, y = demean(x).astype(np.float32), demean(y).astype(np.float32)
     rows, columns = x.shape
     gram = (x.T @ x).astype(np.float64) / rows
     inverse = np.linalg.inv(gram + RIDGE * np.eye(columns))

@@ -1,0 +1,1 @@
+"""Alembic migrations. `crosscut migrate` applies them, and `python -m crosscut_migrations MESSAGE` drafts one."""

@@ -1,0 +1,1 @@
+"""Celery workers: claim a unit of work, call the engine, commit."""

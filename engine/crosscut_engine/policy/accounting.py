@@ -31,11 +31,12 @@ class Holding:
 def account(holdings: Iterable[Holding]) -> NDArray[np.void]:
     """The ledger, a row a month. Assets are matched by id, entries and exits are trades, and the start is cash."""
     rows = []
-    held_ids, held, held_spreads = None, np.zeros(0), np.zeros(0)
+    held_ids, held = None, np.zeros(0)
+    held_spreads: Floats = np.zeros(0)
     typical_spread = np.nan
     for now in holdings:
         quoted = np.isfinite(now.half_spread)
-        typical_spread = np.median(now.half_spread[quoted]) if quoted.any() else typical_spread
+        typical_spread = float(np.median(now.half_spread[quoted])) if quoted.any() else typical_spread
         _, before, after = np.intersect1d(
             now.ids[:0] if held_ids is None else held_ids, now.ids, assume_unique=True, return_indices=True
         )
@@ -54,7 +55,7 @@ def account(holdings: Iterable[Holding]) -> NDArray[np.void]:
         rows.append((now.month, len(returns), missing.sum(), *earned, trades.sum(), trades @ spreads, *exposure))
 
         # Simon, Weibels and Zimmermann, eq. 8, as a share of what the portfolio is now worth. Ruin leaves nothing.
-        held = now.weights * (1 + returns) / (1 + gross) if gross > -1 else np.zeros_like(returns)
+        held = now.weights * (1 + returns) / (1 + gross) if gross > -1 else np.zeros(len(returns))
         held_ids, held_spreads = now.ids, last_known
     return np.array(rows, dtype=LEDGER)
 

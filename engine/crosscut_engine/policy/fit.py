@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from crosscut_engine.arrays import CrossSection, Flags, Floats, demean, varies
+from crosscut_engine.arrays import CrossSection, Flags, Floats, varies
 from crosscut_engine.fitted import Fitted, Inputs, linear_network
 from crosscut_engine.networks.devices import CPU
 from crosscut_engine.networks.search import Budget, search, seed_for
@@ -46,7 +46,7 @@ def fit_policy(
     networks = [linear_network(portfolio.slopes[None])]
 
     if spec.network == "deep" and inputs.used.any():
-        shapes = [WIDTHS] * SEEDS
+        shapes: list[tuple[int, ...]] = [WIDTHS] * SEEDS
         if spec.screen:
             portfolio = replace(portfolio, mask=_screened(sections[:split], inputs, tick))
     else:
@@ -109,7 +109,6 @@ def _screened(train: Sequence[CrossSection], inputs: Inputs, tick: Tick) -> Flag
     found = []
     for section in train:
         rows = np.isfinite(section.returns)
-        x, y = inputs(section.scores[rows]), demean(section.returns[rows])
-        found.append(evidence(x.astype(np.float32), y.astype(np.float32), over_rows=len(train) < LONG_WINDOW))
+        found.append(evidence(inputs(section.scores[rows]), section.returns[rows], len(train) < LONG_WINDOW))
         tick()
     return screen(found, len(inputs.scale))

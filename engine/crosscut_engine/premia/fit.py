@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,10 +36,11 @@ def fit_premia(
     """Fit a window's closed months, given oldest first."""
     sample = build_sample(sections, spec.intercept)
     identified = sample.identified.copy()
+    details: dict[str, Any] = {}
     if spec.estimator == "ols" or not sample.inputs.used.any():
         slopes, determined = _least_squares(sample)
         identified[sample.inputs.used] &= determined
-        networks, details = [linear_network(slopes[None])], {}
+        networks = [linear_network(slopes[None])]
     else:
         networks, details = fit_networks(sample, spec, sections[-1].month, device, tick)
     return Fitted(sample.inputs, networks, identified, {"rows": len(sample.y), **details}, sample.scale, sample.offset)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from crosscut_engine.arrays import Flags, Integers, demean
+from crosscut_engine.arrays import Flags, Integers
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.networks.devices import CPU
 from crosscut_engine.networks.search import Budget, refit, search, seed_for
@@ -89,6 +89,6 @@ def _masks(sample: Sample, folds: list[Fold], tick: Tick) -> list[Flags]:
     months = {id(rows): rows for train, _ in folds for rows in train}
     found = {}
     for key, rows in months.items():
-        found[key] = evidence(*(demean(part[rows]).astype(np.float32) for part in (sample.x, sample.y)), over_rows)
+        found[key] = evidence(sample.x[rows], sample.y[rows], over_rows)
         tick()
     return [screen([found[id(rows)] for rows in train], sample.x.shape[1]) for train, _ in folds]

@@ -1,0 +1,3 @@
+from crosscut.commands.cli import app
+
+app(prog_name="crosscut")

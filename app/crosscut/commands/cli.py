@@ -1,0 +1,64 @@
+"""`crosscut`. Each command imports what it needs, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="Risk premia and portfolio policies from monthly panels of stock characteristics.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Its tracebacks can show local variables, and some of those hold keys.
+    pretty_exceptions_enable=False,
+)
+
+Port = Annotated[int, typer.Option(min=1, max=65535)]
+DataDir = Annotated[Path, typer.Option(file_okay=False, help="Where the store, the broker and the key are kept.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, help="Training processes.", show_default="one for each core, up to 8")
+]
+
+
+@app.command()
+def serve(data_dir: DataDir = Path("crosscut-data"), port: Port = 8000, workers: Workers = None) -> None:
+    """Run the API and the workers on an embedded store, on 127.0.0.1."""
+    from crosscut.commands.embedded import embedded_service
+
+    with embedded_service(data_dir, port, workers) as service:
+        service.processes.wait()
+
+
+@app.command()
+def demo(data_dir: DataDir = Path("crosscut-demo"), port: Port = 8000, workers: Workers = None) -> None:
+    """Serve, fit both kinds of model on a simulated panel, print the results, and keep serving."""
+    from crosscut.commands.demo import run_demo
+    from crosscut.commands.embedded import embedded_service
+
+    with embedded_service(data_dir, port, workers) as service:
+        run_demo(service)
+        service.processes.wait()
+
+
+@app.command()
+def migrate() -> None:
+    """Create or upgrade the schema at CROSSCUT_DATABASE_URL."""
+    from crosscut.commands.deployment import run_migrate
+
+    run_migrate()
+
+
+@app.command()
+def api(port: Port = 8000, host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1") -> None:
+    """Run the API of a deployment."""
+    from crosscut.commands.deployment import run_api
+
+    run_api(host, port)
+
+
+@app.command()
+def worker(workers: Workers = None) -> None:
+    """Run one machine's workers: training processes, and one more for uploads and other short work."""
+    from crosscut.commands.deployment import run_workers
+
+    run_workers(workers)

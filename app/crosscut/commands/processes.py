@@ -1,0 +1,68 @@
+"""Child processes that live and die together."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+STOP_SECONDS = 8
+MAX_DEFAULT_WORKERS = 8
+
+
+class Processes:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = {**os.environ, **environment}
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(self, name: str, module: str, *arguments: object) -> None:
+        # -P keeps a file in the working directory from shadowing a library.
+        command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
+        self._children[name] = subprocess.Popen(command, env=self._environment)
+
+    def start_workers(self, workers: int | None, threads: int) -> None:
+        """The app cannot import the worker package, so it starts it by name."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers = workers or min(max(cores // threads, 1), MAX_DEFAULT_WORKERS)
+        self.start("training worker", "crosscut_worker", "long", workers)
+        self.start("short-work worker", "crosscut_worker", "short", 1)
+
+    def check(self) -> None:
+        for name, child in self._children.items():
+            if child.poll() is not None:
+                sys.exit(f"The {name} stopped with status {child.returncode}, so the rest is stopping too.")
+
+    def wait(self) -> None:
+        """Until a child ends, or a signal asks to stop."""
+        while True:
+            time.sleep(0.2)
+            self.check()
+
+    def stop(self) -> None:
+        for child in self._children.values():
+            child.terminate()
+        deadline = time.monotonic() + STOP_SECONDS
+        for child in self._children.values():
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(max(deadline - time.monotonic(), 0))
+            child.kill()
+            child.wait()
+
+
+@contextmanager
+def supervised(environment: Mapping[str, str]) -> Iterator[Processes]:
+    """Leaving the block, SIGTERM and Ctrl-C each stop every child."""
+
+    def on_signals(handler: object) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, handler)  # type: ignore[arg-type]
+
+    processes = Processes(environment)
+    on_signals(lambda *_: sys.exit(0))
+    try:
+        yield processes
+    finally:
+        on_signals(signal.SIG_IGN)
+        processes.stop()

@@ -1,0 +1,35 @@
+"""Find inputs that are the answer in disguise."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from crosscut_engine.arrays import Floats, ratio
+from crosscut_engine.transforms import ranks
+
+# Real characteristics stay under 0.1.
+LEAK = 0.5
+# A panel of a few dozen rows can pass 0.5 by chance, so the correlation must also be this many standard errors.
+STANDARD_ERRORS = 3.5
+MIN_ROWS = 3
+
+
+def leaking(months: Iterable[tuple[Floats, Floats]], columns: int) -> Floats:
+    """Each column's mean monthly rank correlation with the target where that is a leak, and NaN where it is not.
+
+    Each month is a pair: values (rows, columns) and the target (rows,).
+    """
+    total, counted, variance = np.zeros((3, columns))
+    for values, target in months:
+        both = np.isfinite(values.T) & np.isfinite(target)
+        rows = both.sum(axis=1)
+        x, y = (
+            np.nan_to_num(ranks(np.where(both, side, np.nan)) - (rows[:, None] + 1) / 2) for side in (values.T, target)
+        )
+        correlation = ratio((x * y).sum(axis=1), np.sqrt(np.square(x).sum(axis=1) * np.square(y).sum(axis=1)))
+        usable = np.isfinite(correlation) & (rows >= MIN_ROWS)
+        total[usable] += correlation[usable]
+        variance[usable] += 1 / (rows[usable] - 1)
+        counted += usable
+    mean, error = ratio(total, counted), ratio(np.sqrt(variance), counted)
+    return np.where(np.abs(mean) > np.maximum(LEAK, STANDARD_ERRORS * error), mean, np.nan)

@@ -1,0 +1,62 @@
+"""Units and ranges of the returns and the market data."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscut.ingest.columns import Layout
+from crosscut.ingest.rows import Rows
+from crosscut.ingest.schemas import Unit
+from crosscut.ingest.source import Source
+from crosscut_engine.arrays import Flags, Floats
+
+MARKET = np.dtype([("market_cap", "<f8"), ("half_spread", "<f8"), ("nyse", "<f8")])
+# The median monthly move of a stock is about 0.06, or 6 in percent.
+PERCENT_MEDIAN = 0.4
+# An excess return can fall a little below -100%.
+LOWEST_RETURN = -1.1
+
+
+class Values:
+    """Reads the numeric columns that have a role, in the file's order. A missing value is NaN."""
+
+    def __init__(self, source: Source, layout: Layout, rows: Rows) -> None:
+        self.source, self.layout, self.rows = source, layout, rows
+
+    def returns(self, unit: Unit | None) -> Floats:
+        """In decimals."""
+        values = self._column("return")
+        self._refuse("return", np.isinf(values), "is not a return. Leave the cell empty if the return is missing.")
+        if unit == "none":
+            return values
+        moves = np.abs(values[np.abs(values) > 0])
+        if unit is None and len(moves) and (typical := np.median(moves)) > PERCENT_MEDIAN:
+            cause = (
+                f"looks like percent, as does the column, whose median size is {typical:.3g}. Set `unit` to `percent`, "
+                "to `decimal` if these are decimals after all, or to `none` if they are not returns."
+            )
+            self._refuse("return", np.abs(values) >= typical, cause)
+        decimals = values / 100 if unit == "percent" else values
+        remedy = "If it is a code for a missing return, leave the cell empty"
+        remedy += "." if unit == "percent" else ". If returns are in percent, set `unit` to `percent`."
+        self._refuse("return", decimals < LOWEST_RETURN, f"is a loss of far more than 100%. {remedy}")
+        return decimals
+
+    def market(self) -> NDArray[np.void]:
+        cap, spread, nyse = (self._column(role) for role in ("market_cap", "half_spread", "nyse"))
+        self._refuse("half_spread", (spread < 0) | (spread > 1), "is not a decimal from 0 to 1. Write 25 bp as 0.0025.")
+        self._refuse("nyse", ~np.isin(nyse, (0, 1)) & ~np.isnan(nyse), "is not a flag. Write 1 for NYSE, and 0 if not.")
+        market = np.empty(len(cap), dtype=MARKET)
+        market["market_cap"] = np.where(np.isfinite(cap) & (cap > 0), cap, np.nan)
+        market["half_spread"], market["nyse"] = spread, nyse
+        return market
+
+    def _column(self, role: str) -> Floats:
+        if role not in self.rows.singles:
+            return np.full(len(self.rows.numbers), np.nan)
+        return self.rows.singles[role].fill_nan(None).to_numpy() + 0.0
+
+    def _refuse(self, role: str, bad: Flags, cause: str) -> None:
+        if bad.any():
+            first = int(bad.argmax())
+            value = self.rows.singles[role][first]
+            raise self.source.fault(self.layout.singles[role], int(self.rows.numbers[first]), f"{value:g} {cause}")

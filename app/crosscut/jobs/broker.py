@@ -1,0 +1,55 @@
+"""Wake-up calls. A message names only a queue, so losing or repeating one does no harm."""
+
+import logging
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+from celery import Celery
+from kombu.transport import sqlalchemy as embedded
+from sqlalchemy import delete
+
+# Short units have their own queue and process, so that they never wait behind training.
+Queue = Literal["short", "long"]
+QUEUES: tuple[Queue, ...] = get_args(Queue)
+DRAIN_TASK = "crosscut.drain"
+
+# The default is a second, and the transport hands any option of this name to SQLAlchemy, which refuses it.
+embedded.Transport.polling_interval = 0.05
+
+log = logging.getLogger(__name__)
+
+
+class Broker:
+    def __init__(self, url: str) -> None:
+        self.celery = Celery("crosscut", broker=url, set_as_current=False)
+        self.celery.conf.update(task_ignore_result=True, task_publish_retry=False)
+        self._embedded = url.startswith("sqla")
+        # Giving up at once keeps a request from hanging while the broker is away.
+        self._options = {"max_retries": 0} | ({"connect_args": {"timeout": 30}} if self._embedded else {})
+
+    def declare(self) -> None:
+        """Create the queues. Processes that race to do so on the embedded broker crash."""
+        with self.celery.connection_for_write(transport_options=self._options) as connection:
+            for queue in QUEUES:
+                self.celery.amqp.queues[queue](connection.default_channel).declare()
+
+    def wake(self, queue: Queue) -> None:
+        """Call a worker, unless a call is already waiting. A failure is left for reconciling to make good."""
+        try:
+            with self.celery.connection_for_write(transport_options=self._options) as connection:
+                if not connection.default_channel.queue_declare(queue).message_count:
+                    self.celery.send_task(DRAIN_TASK, [queue], queue=queue, connection=connection)
+        except Exception as error:
+            log.warning("Could not wake the %s queue: %s", queue, type(error).__name__)
+
+    def wake_all(self, queues: Iterable[Queue]) -> None:
+        for queue in queues:
+            self.wake(queue)
+
+    def prune(self) -> None:
+        """The embedded broker keeps delivered messages for ever."""
+        if self._embedded:
+            with self.celery.connection_for_write(transport_options=self._options) as connection:
+                channel = connection.default_channel
+                with channel.session as session, session.begin():
+                    session.execute(delete(channel.message_cls).where(channel.message_cls.visible.is_(False)))

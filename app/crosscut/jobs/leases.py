@@ -1,0 +1,124 @@
+"""A worker's hold on one unit of work."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from crosscut.jobs.broker import Queue
+from crosscut.jobs.lifecycle import advance, end_job, find_job
+from crosscut.problems import ProblemError
+from crosscut.store.clock import Now
+from crosscut.store.database import Store
+from crosscut.store.tables import Document, Job, Unit
+
+# Renewing is also how a worker notices a cancellation, so it happens at least this often.
+RENEW_SECONDS = 1.0
+MAX_LOST_LEASES = 3
+
+Commit = Callable[[Session], None]  # writes a unit's results
+
+
+class LeaseLostError(Exception):
+    """The unit's job has ended, or the unit has gone to another attempt."""
+
+
+class StoppingError(Exception):
+    """This process has been asked to stop."""
+
+
+stopping = threading.Event()
+
+
+@dataclass
+class Lease:
+    store: Store
+    seconds: float
+    unit_id: int
+    attempt: int
+    job_id: str
+    task: str
+    payload: Document
+    renewed: float = 0.0
+
+    def tick(self) -> None:
+        """Called from within the work, not from a timer, so that a hang lets the lease expire."""
+        if stopping.is_set():
+            raise StoppingError
+        if time.monotonic() - self.renewed >= min(RENEW_SECONDS, self.seconds / 4):
+            with self.store.write() as session:
+                self._update(session, lease_ends_at=Now() + self.seconds)
+            self.renewed = time.monotonic()
+
+    def finish(self, commit: Commit) -> set[Queue]:
+        """Store the results and the change of state together. Returns the queues to wake."""
+        with self._ending("done") as (session, job):
+            commit(session)
+            return advance(session, job)
+
+    def fail(self, error: ProblemError) -> None:
+        with self._ending("waiting") as (session, job):
+            end_job(session, job, "failed", error)
+
+    def hand_back(self) -> None:
+        with self.store.write() as session:
+            self._update(session, state="queued", lease_ends_at=None)
+
+    @contextmanager
+    def _ending(self, state: str) -> Iterator[tuple[Session, Job]]:
+        with self.store.write() as session:
+            job = find_job(session, self.job_id, lock=True)
+            self._update(session, state=state, lease_ends_at=None)
+            yield session, job
+
+    def _update(self, session: Session, **values: Any) -> None:
+        current = update(Unit).where(Unit.id == self.unit_id, Unit.attempt == self.attempt, Unit.state == "running")
+        if session.scalar(current.values(**values).returning(Unit.id)) is None:
+            raise LeaseLostError
+
+
+def claim(store: Store, queue: Queue, seconds: float) -> Lease | None:
+    """Take the queue's oldest unit."""
+    oldest = select(Unit.id).where(Unit.state == "queued", Unit.queue == queue).order_by(Unit.id).limit(1)
+    take = (
+        update(Unit)
+        .where(Unit.id == oldest.with_for_update(skip_locked=True).scalar_subquery(), Unit.state == "queued")
+        .values(state="running", attempt=Unit.attempt + 1, lease_ends_at=Now() + seconds)
+        .returning(Unit.id, Unit.attempt, Unit.job_id, Unit.task, Unit.payload)
+    )
+    with store.write() as session:
+        unit = session.execute(take).first()
+    if unit is None:
+        return None
+    # In a transaction of its own, because a job is never locked after one of its units.
+    with store.write() as session:
+        session.execute(update(Job).where(Job.id == unit.job_id, Job.state == "queued").values(state="running"))
+    return Lease(store, seconds, *unit, renewed=time.monotonic())
+
+
+def expire_leases(store: Store) -> None:
+    """Requeue the units whose workers have gone quiet, and fail the job of one that has lost too many."""
+    expired = (Unit.state == "running") & (Unit.lease_ends_at < Now())
+    with store.read() as session:
+        job_ids = set(session.scalars(select(Unit.job_id).where(expired)))
+    for job_id in job_ids:
+        with store.write() as session:
+            job = find_job(session, job_id, lock=True)
+            requeue = update(Unit).where(Unit.job_id == job_id, expired).returning(Unit.lost_leases)
+            lost = session.scalars(requeue.values(state="queued", lease_ends_at=None, lost_leases=Unit.lost_leases + 1))
+            if max(lost, default=0) >= MAX_LOST_LEASES:
+                detail = (
+                    f"Workers died or hung {MAX_LOST_LEASES} times on one unit of this job. "
+                    "Check their logs and memory, or raise CROSSCUT_LEASE_SECONDS, then try again."
+                )
+                end_job(session, job, "failed", ProblemError(500, detail))
+
+
+def queues_with_work(store: Store) -> list[Queue]:
+    with store.read() as session:
+        return list(session.scalars(select(Unit.queue).where(Unit.state == "queued").distinct()))

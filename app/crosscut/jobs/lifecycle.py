@@ -1,0 +1,104 @@
+"""Creating, ending and retrying jobs.
+
+A unit is `waiting` until the stages before its own are done, then `queued`, `running` and `done`. Whatever changes a
+job and its units together locks the job's row first, so these transactions cannot deadlock.
+"""
+
+import uuid
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sqlalchemy import func, insert, select, update
+from sqlalchemy.orm import Session
+
+from crosscut.jobs.broker import Queue
+from crosscut.jobs.schemas import ACTIVE, JobReply, JobState
+from crosscut.panels.uploads import discard_upload
+from crosscut.problems import ProblemError, quote
+from crosscut.store.clock import Now
+from crosscut.store.tables import Document, Job, Unit
+
+
+class Work(NamedTuple):
+    task: str
+    queue: Queue
+    payload: Document
+
+
+def new_job_id() -> str:
+    return uuid.uuid4().hex
+
+
+def create_job(
+    session: Session, job_id: str, kind: Literal["upload", "fit"], result: Document, stages: Sequence[Sequence[Work]]
+) -> set[Queue]:
+    """`result` is shown once the job has succeeded. Returns the queues to wake after the commit."""
+    session.add(Job(id=job_id, kind=kind, state="queued", result=result))
+    session.flush()
+    units = [
+        {"job_id": job_id, "stage": number, "state": "waiting", **work._asdict()}
+        for number, stage in enumerate(stages)
+        for work in stage
+    ]
+    session.execute(insert(Unit), units)
+    return advance(session, find_job(session, job_id))
+
+
+def find_job(session: Session, job_id: str, lock: bool = False) -> Job:
+    job = session.get(Job, job_id, with_for_update={"key_share": True} if lock else None)
+    if job is None:
+        raise ProblemError(404, f"There is no job {quote(job_id)}. Use the id that its submission returned.")
+    return job
+
+
+def describe_job(session: Session, job_id: str) -> JobReply:
+    job = find_job(session, job_id)
+    counts = select(func.count().filter(Unit.state == "done"), func.count()).where(Unit.job_id == job_id)
+    done, total = session.execute(counts).one()
+    return JobReply.model_validate(
+        {
+            "id": job.id,
+            "kind": job.kind,
+            "state": job.state,
+            "progress": {"done": done, "total": total},
+            "result": job.result if job.state == "succeeded" else None,
+            "error": job.error,
+        }
+    )
+
+
+def advance(session: Session, job: Job) -> set[Queue]:
+    """Open the job's earliest unfinished stage, or end the job if there is none. Returns the queues to wake."""
+    stage = session.scalar(select(func.min(Unit.stage)).where(Unit.job_id == job.id, Unit.state != "done"))
+    if stage is None:
+        end_job(session, job, "succeeded")
+        return set()
+    opened = update(Unit).where(Unit.job_id == job.id, Unit.stage == stage, Unit.state == "waiting")
+    return set(session.scalars(opened.values(state="queued").returning(Unit.queue)))
+
+
+def end_job(session: Session, job: Job, state: JobState, error: ProblemError | None = None) -> None:
+    """Finished units keep their results for a retry. Running ones lose their lease."""
+    job.state, job.error, job.ended_at = state, error.document if error else None, Now()
+    unfinished = update(Unit).where(Unit.job_id == job.id, Unit.state != "done")
+    session.execute(unfinished.values(state="waiting", lease_ends_at=None, lost_leases=0))
+    if job.kind == "upload":
+        discard_upload(session, job.id)
+
+
+def cancel_job(session: Session, job_id: str) -> None:
+    job = find_job(session, job_id, lock=True)
+    if job.state in ACTIVE:
+        end_job(session, job, "cancelled")
+    elif job.state != "cancelled":
+        raise ProblemError(409, f"The job has already {job.state}. Only a queued or running job can be cancelled.")
+
+
+def retry_job(session: Session, job_id: str) -> set[Queue]:
+    job = find_job(session, job_id, lock=True)
+    if job.state not in ("failed", "cancelled"):
+        raise ProblemError(409, f"The job's state is {job.state}. Only a failed or cancelled job can be retried.")
+    if job.kind == "upload":
+        raise ProblemError(409, "An upload that does not succeed stores nothing, not even its file. Upload it again.")
+    job.state, job.error, job.ended_at = "queued", None, None
+    return advance(session, job)

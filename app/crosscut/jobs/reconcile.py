@@ -1,0 +1,54 @@
+"""The loop, in every API process, that makes good whatever a crash or a lost message left undone."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crosscut.jobs.broker import Broker
+from crosscut.jobs.leases import expire_leases, queues_with_work
+from crosscut.panels.uploads import collect_uploads
+from crosscut.store.blocks import collect_blocks
+from crosscut.store.database import Store
+
+INTERVAL_SECONDS = 1.0
+TIDY_SECONDS = 600
+# Longer than any unit takes between writing its first block and committing.
+ORPHAN_SECONDS = 24 * 3600
+
+log = logging.getLogger(__name__)
+
+
+def reconcile(store: Store, broker: Broker) -> None:
+    expire_leases(store)
+    broker.wake_all(queues_with_work(store))
+
+
+def tidy(store: Store, broker: Broker, older_than: float = ORPHAN_SECONDS) -> None:
+    with store.write() as session:
+        collect_uploads(session, older_than)
+        collect_blocks(session, older_than)
+    broker.prune()
+
+
+@contextmanager
+def reconciling(store: Store, broker: Broker) -> Iterator[None]:
+    stop = threading.Event()
+
+    def loop() -> None:
+        tidied = time.monotonic()
+        while not stop.wait(INTERVAL_SECONDS):
+            try:
+                reconcile(store, broker)
+                if time.monotonic() - tidied > TIDY_SECONDS:
+                    tidied = time.monotonic()
+                    tidy(store, broker)
+            except Exception:
+                log.exception("Reconciling failed, and will be tried again")
+
+    threading.Thread(target=loop, name="reconcile", daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()

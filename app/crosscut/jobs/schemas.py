@@ -1,0 +1,27 @@
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from crosscut.problems import Problem
+from crosscut_engine.specs import Strict
+
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ACTIVE: tuple[JobState, ...] = ("queued", "running")
+
+
+class Progress(BaseModel):
+    done: int
+    total: int
+
+
+class JobReply(BaseModel):
+    id: str
+    kind: str
+    state: JobState
+    progress: Progress = Field(description="Counted in units of work.")
+    result: dict[str, Any] | None = Field(description="What was made, with its `url`.")
+    error: Problem | None
+
+
+class WaitQuery(Strict):
+    wait: float = Field(0, ge=0, le=3600, description="Answer when the job ends, or after this many seconds.")

@@ -1,0 +1,1 @@
+"""Stored panels and their routes."""

@@ -1,0 +1,72 @@
+"""Results with a row for each asset and month. All are out of sample."""
+
+from functools import partial
+from typing import Annotated, Any
+
+import polars as pl
+import pyarrow as pa
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from crosscut.models.plan import Role
+from crosscut.models.served import find_served
+from crosscut.results.asset_rows import AssetRows, StoredMonth, one_asset, stored_months, whole_month
+from crosscut.results.premia import UNITS as PREMIA_UNITS
+from crosscut.results.queries import TableQuery
+from crosscut.results.tables import TABLE, Chunk, frame, month_column, table_reply
+from crosscut.store.database import Store
+from crosscut.web.dependencies import NameInPath, ServiceDep
+from crosscut_engine.specs import PolicySpec, PremiaSpec
+
+UNITS = {"sensitivities": PREMIA_UNITS, "forecasts": "decimal return over the next month", "weights": "share of wealth"}
+
+router = APIRouter(prefix="/models/{name}", responses=TABLE)
+
+
+class AssetQuery(TableQuery):
+    asset: str | None = Field(None, min_length=1, description="With no asset and no month, the newest month is given.")
+
+
+AssetQueryDep = Annotated[AssetQuery, Query()]
+
+
+@router.get("/sensitivities", tags=["premia"])
+def read_sensitivities(request: Request, service: ServiceDep, name: NameInPath, query: AssetQueryDep) -> Response:
+    """The derivative of each asset's forecast with respect to each transformed characteristic."""
+    return _reply(request, service.store, name, query, "sensitivities")
+
+
+@router.get("/forecasts", tags=["premia"])
+def read_forecasts(request: Request, service: ServiceDep, name: NameInPath, query: AssetQueryDep) -> Response:
+    """Each asset's expected return over the month after `month`."""
+    return _reply(request, service.store, name, query, "forecasts")
+
+
+@router.get("/weights", tags=["policies"])
+def read_weights(request: Request, service: ServiceDep, name: NameInPath, query: AssetQueryDep) -> Response:
+    """The portfolio to set at the end of `month` and hold through `holding_month`."""
+    return _reply(request, service.store, name, query, "weights")
+
+
+def _reply(request: Request, store: Store, name: str, query: AssetQuery, role: Role) -> Response:
+    def to_frame(rows: AssetRows) -> pl.DataFrame:
+        keys: dict[str, Any] = {"month": month_column(rows.months)}
+        if role == "weights":
+            keys["holding_month"] = month_column(rows.months + 1)
+        keys["asset"] = pl.Series(pa.array(rows.ids, pa.string()))
+        return frame(keys | dict(zip(columns, rows.values.T.copy(), strict=True)))
+
+    def load(stored: StoredMonth) -> pl.DataFrame:
+        with store.read() as session:
+            return to_frame(whole_month(session, stored))
+
+    with store.read() as session:
+        served = find_served(session, name, query.version, PolicySpec if role == "weights" else PremiaSpec)
+        columns = served.panel_version.characteristics if role == "sensitivities" else [role.removesuffix("s")]
+        months = stored_months(session, served.version, role, query.span if query.names_months or query.asset else None)
+        table: pl.DataFrame | list[Chunk]
+        if query.asset or not months:
+            table = to_frame(one_asset(session, months, query.asset or "", len(columns)))
+        else:
+            table = [Chunk(stored.assets, partial(load, stored)) for stored in months]
+    return table_reply(request, query, table, served.meta(units=UNITS[role]))

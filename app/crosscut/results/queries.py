@@ -1,0 +1,43 @@
+"""Query parameters that every result takes."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from crosscut.web.dependencies import VersionQuery
+from crosscut_engine.arrays import Flags, Integers
+from crosscut_engine.months import PATTERN, parse_month
+
+PAGE_ROWS, MAX_PAGE_ROWS = 20_000, 100_000
+
+MonthText = Annotated[str | None, Field(pattern=PATTERN, description="YYYY-MM")]
+
+
+class TableQuery(VersionQuery):
+    month: MonthText = None
+    from_: MonthText = Field(None, alias="from")
+    to: MonthText = None
+    format: Literal["json", "csv", "parquet"] = Field("json", description="CSV and Parquet hold the whole table.")
+    limit: int = Field(PAGE_ROWS, ge=1, le=MAX_PAGE_ROWS, description="Rows in a JSON page.")
+    offset: int = Field(0, ge=0, lt=2**31, description="Rows before a JSON page.")
+
+    @model_validator(mode="after")
+    def _check_months(self) -> Self:
+        if self.month and (self.from_ or self.to):
+            raise ValueError("give either `month`, or `from` and `to`")
+        if self.from_ and self.to and self.from_ > self.to:
+            raise ValueError("`from` must not be after `to`")
+        return self
+
+    @property
+    def names_months(self) -> bool:
+        return bool(self.month or self.from_ or self.to)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and last month wanted."""
+        return parse_month(self.month or self.from_ or "0000-01"), parse_month(self.month or self.to or "9999-12")
+
+    def wants(self, months: Integers) -> Flags:
+        first, last = self.span
+        return (first <= months) & (months <= last)

@@ -1,0 +1,105 @@
+"""A table as a page of JSON, or whole as CSV or Parquet."""
+
+import io
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from pyarrow import parquet
+from pydantic import BaseModel, Field
+
+from crosscut.results.queries import TableQuery
+from crosscut.store.tables import Document
+from crosscut_engine.arrays import Integers
+from crosscut_engine.months import format_month
+
+# A spreadsheet runs a cell that starts like this, unless it is just a number.
+FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
+
+
+class TableReply(BaseModel):
+    data: list[dict[str, str | float | bool | None]]
+    meta: dict[str, Any] = Field(description="The versions, units and settings behind the rows.")
+    next: str | None = Field(description="The URL of the next page, on the same version.")
+
+
+TABLE: dict[int | str, dict[str, Any]] = {
+    200: {"model": TableReply, "content": {"text/csv": {}, "application/vnd.apache.parquet": {}}}
+}
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows of a table, read only if they are needed. Every table has at least one chunk, to give its columns."""
+
+    rows: int
+    load: Callable[[], pl.DataFrame]
+
+
+def frame(columns: Mapping[str, Any]) -> pl.DataFrame:
+    """NaN becomes null."""
+    return pl.DataFrame(dict(columns), nan_to_null=True)
+
+
+def month_column(months: Integers) -> pl.Series:
+    distinct, positions = np.unique(months, return_inverse=True)
+    return pl.Series([format_month(month) for month in distinct.tolist()], dtype=pl.String).gather(positions)
+
+
+def table_reply(request: Request, query: TableQuery, table: pl.DataFrame | Sequence[Chunk], meta: Document) -> Response:
+    chunks = [Chunk(len(table), table.clone)] if isinstance(table, pl.DataFrame) else table
+    if query.format == "csv":
+        return _download(_csv(chunks), "text/csv", meta)
+    if query.format == "parquet":
+        return _download(_parquet(chunks), "application/vnd.apache.parquet", meta)
+    rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
+    following = str(request.url.include_query_params(version=meta["version"], offset=end)) if end < rows else None
+    data = ",".join(part.write_json()[1:-1] for part in _page(chunks, query.offset, end))
+    body = f'{{"data":[{data}],"meta":{json.dumps(meta | {"rows": rows})},"next":{json.dumps(following)}}}'
+    return Response(body, media_type="application/json")
+
+
+def _page(chunks: Sequence[Chunk], start: int, stop: int) -> Iterator[pl.DataFrame]:
+    for chunk in chunks:
+        if max(start, 0) < min(stop, chunk.rows):
+            yield chunk.load()[max(start, 0) : stop]
+        start, stop = start - chunk.rows, stop - chunk.rows
+
+
+def _download(body: Iterator[bytes], media_type: str, meta: Document) -> Response:
+    versions = {"Crosscut-Version": str(meta["version"]), "Crosscut-Panel-Version": str(meta["panel_version"])}
+    return StreamingResponse(body, headers=versions, media_type=media_type)
+
+
+def _csv(chunks: Sequence[Chunk]) -> Iterator[bytes]:
+    for number, chunk in enumerate(chunks):
+        part = chunk.load()
+        if not number:
+            yield _csv_rows(pl.DataFrame([part.columns], orient="row"))
+        yield _csv_rows(part)
+
+
+def _csv_rows(part: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    part.with_columns(pl.col(pl.String).str.replace(FORMULA, "'${1}")).write_csv(buffer, include_header=False)
+    return buffer.getvalue()
+
+
+def _parquet(chunks: Sequence[Chunk]) -> Iterator[bytes]:
+    buffer, writer = io.BytesIO(), None
+    for chunk in chunks:
+        table = chunk.load().to_arrow(compat_level=pl.CompatLevel.oldest())
+        # Dictionaries and compression gain nothing on floats, and cost most of the time.
+        writer = writer or parquet.ParquetWriter(buffer, table.schema, use_dictionary=["month"], compression="none")
+        writer.write_table(table)
+        yield buffer.getvalue()
+        buffer.seek(0)
+        buffer.truncate()
+    assert writer is not None
+    writer.close()
+    yield buffer.getvalue()

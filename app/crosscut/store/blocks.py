@@ -1,0 +1,117 @@
+"""Immutable blocks of bytes, addressed by a hash of their content and stored in rows of 64 KB."""
+
+import hashlib
+import io
+from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Integer, LargeBinary, Text, column, delete, exists, func, insert, select, update, values
+from sqlalchemy.orm import Session
+
+from crosscut.store.clock import Now
+from crosscut.store.database import Store, upsert
+from crosscut.store.tables import Base, Block, BlockPart
+
+FORMAT = 1
+PART_BYTES = 64 * 2**10
+TRANSACTION_BYTES = 32 * 2**20
+
+
+class Span(NamedTuple):
+    block: str
+    start: int
+    stop: int
+
+
+class BlockWriter:
+    """Writes blocks in transactions of bounded size. All are stored once the `with` block ends."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pending: dict[str, bytes] = {}
+
+    def __enter__(self) -> "BlockWriter":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            self._flush()
+
+    def add(self, data: bytes) -> str:
+        if sum(map(len, self._pending.values())) + len(data) > TRANSACTION_BYTES:
+            self._flush()
+        digest = hashlib.sha256(b"%d:" % FORMAT)
+        digest.update(data)
+        self._pending[digest.hexdigest()] = data
+        return digest.hexdigest()
+
+    def add_array(self, array: NDArray[Any]) -> str:
+        """Arrays are stored in NumPy's .npy format, row after row."""
+        buffer = io.BytesIO()
+        np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
+        return self.add(buffer.getvalue())
+
+    def _flush(self) -> None:
+        pending, self._pending = self._pending, {}
+        if not pending:
+            return
+        with self._store.write() as session:
+            # Touching a block that is already there keeps the collector off it until something refers to it.
+            session.execute(update(Block).where(Block.hash.in_(pending)).values(touched_at=Now()))
+            # Writers insert in one order, so they cannot deadlock.
+            rows = [{"hash": hash_, "format": FORMAT, "size": len(pending[hash_])} for hash_ in sorted(pending)]
+            new = session.scalars(upsert(session, Block).values(rows).on_conflict_do_nothing().returning(Block.hash))
+            parts = [
+                {"hash": hash_, "part": part, "data": pending[hash_][start : start + PART_BYTES]}
+                for hash_ in new.all()
+                for part, start in enumerate(range(0, len(pending[hash_]), PART_BYTES))
+            ]
+            if parts:
+                session.connection().execute(insert(BlockPart), parts)
+
+
+def read_blocks(session: Session, hashes: Collection[str]) -> dict[str, bytes]:
+    query = select(BlockPart.hash, BlockPart.data).where(BlockPart.hash.in_(hashes))
+    rows = session.connection().execute(query.order_by(BlockPart.hash, BlockPart.part))
+    return {hash_: b"".join(row.data for row in parts) for hash_, parts in groupby(rows, key=lambda row: row.hash)}
+
+
+def read_arrays(session: Session, hashes: Sequence[str]) -> list[NDArray[Any]]:
+    blocks = read_blocks(session, hashes)
+    return [np.load(io.BytesIO(blocks[hash_]), allow_pickle=False) for hash_ in hashes]
+
+
+def read_spans(session: Session, spans: Sequence[Span]) -> bytes:
+    """A few bytes from each of many blocks, joined in order. The database sends only those bytes."""
+    pieces = [piece for span in spans for piece in _pieces(span)]
+    if not pieces:
+        return b""
+    columns = [column("hash", Text), *(column(name, Integer) for name in ("part", "skip", "size", "place"))]
+    rows = [(*piece, place) for place, piece in enumerate(pieces)]
+    wanted = values(*columns, name="wanted").data(rows).cte()  # type: ignore[arg-type]
+    query = (
+        select(func.substr(BlockPart.data, wanted.c.skip + 1, wanted.c.size, type_=LargeBinary))
+        .join_from(wanted, BlockPart, (BlockPart.hash == wanted.c.hash) & (BlockPart.part == wanted.c.part))
+        .order_by(wanted.c.place)
+    )
+    return b"".join(session.scalars(query))
+
+
+def collect_blocks(session: Session, older_than: float) -> None:
+    """Delete blocks that nothing refers to: those of work that was cancelled or lost before it could commit."""
+    unused = [
+        ~exists().where(key.parent == Block.hash)
+        for table in Base.metadata.sorted_tables
+        for key in table.foreign_keys
+        if key.column.table is Block.__table__ and table is not BlockPart.__table__
+    ]
+    session.execute(delete(Block).where(Block.touched_at < Now() - older_than, *unused))
+
+
+def _pieces(span: Span) -> Iterable[tuple[str, int, int, int]]:
+    for part in range(span.start // PART_BYTES, (span.stop - 1) // PART_BYTES + 1):
+        start, stop = max(span.start, part * PART_BYTES), min(span.stop, (part + 1) * PART_BYTES)
+        yield span.block, part, start - part * PART_BYTES, stop - start

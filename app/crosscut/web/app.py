@@ -1,0 +1,48 @@
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI, Security
+from fastapi.security import HTTPBearer
+
+from crosscut.access.middleware import RequireKey
+from crosscut.jobs import routes as jobs
+from crosscut.jobs.reconcile import reconciling
+from crosscut.models import routes as models
+from crosscut.panels import routes as panels
+from crosscut.results import assets, policy, premia
+from crosscut.service import Service
+from crosscut.web import health
+from crosscut.web.dependencies import NO_REPEATED_QUERY
+from crosscut.web.errors import RESPONSES, handle_errors
+from crosscut.web.limits import LimitBodies
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with reconciling(service.store, service.broker):
+            yield
+
+    app = FastAPI(
+        title="Crosscut",
+        version=version("crosscut"),
+        summary="Risk premia and portfolio policies from monthly panels of stock characteristics.",
+        lifespan=lifespan,
+        responses=RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+        # These pages would load scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.service = service
+    # `RequireKey` does the checking. The scheme is here for the OpenAPI document.
+    v1 = APIRouter(prefix="/v1", dependencies=[Security(HTTPBearer(auto_error=False)), NO_REPEATED_QUERY])
+    for module in (panels, models, jobs, premia, assets, policy):
+        v1.include_router(module.router)
+    app.include_router(v1)
+    app.include_router(health.router)
+    app.add_middleware(LimitBodies, max_upload_bytes=service.settings.max_upload_bytes)
+    app.add_middleware(RequireKey, store=service.store)
+    handle_errors(app)
+    return app

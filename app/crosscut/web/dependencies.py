@@ -1,0 +1,51 @@
+"""Parameters and checks that many routes share."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from fastapi import Depends, Path, Request
+from pydantic import Field
+from starlette.datastructures import ImmutableMultiDict
+
+from crosscut.problems import ProblemError, quote
+from crosscut.service import Service
+from crosscut_engine.specs import Strict
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
+# Query parameters that take several values.
+REPEATABLE = {"characteristic"}
+
+
+class VersionQuery(Strict):
+    version: int | None = Field(None, ge=1, lt=2**31, description="By default, the newest finished version.")
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+async def _no_query(request: Request) -> None:
+    for name in request.query_params:
+        raise ProblemError(422, f"Unknown query parameter {quote(name)}: this route takes none.")
+
+
+async def _no_repeated_query(request: Request) -> None:
+    _refuse_repeats(request.query_params)
+
+
+async def _no_repeated_fields(request: Request) -> None:
+    _refuse_repeats(await request.form(), " Separate several columns with commas.", repeatable=set())
+
+
+def _refuse_repeats(values: ImmutableMultiDict[str, Any], remedy: str = "", repeatable: set[str] = REPEATABLE) -> None:
+    """FastAPI would keep the last value and say nothing."""
+    for name, count in Counter(name for name, _ in values.multi_items()).items():
+        if count > 1 and name not in repeatable:
+            raise ProblemError(422, f"{quote(name)} is given {count} times. Give it once.{remedy}")
+
+
+ServiceDep = Annotated[Service, Depends(_service)]
+NameInPath = Annotated[str, Path(pattern=NAME_PATTERN)]
+NO_QUERY = Depends(_no_query)
+NO_REPEATED_QUERY = Depends(_no_repeated_query)
+NO_REPEATED_FIELDS = Depends(_no_repeated_fields)

@@ -1,0 +1,34 @@
+"""`python -m crosscut_worker QUEUE PROCESSES`, as `crosscut worker` and `crosscut serve` run it."""
+
+import os
+import sys
+import warnings
+
+from crosscut.settings import Settings
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def main(queue: str, processes: str) -> None:
+    settings = Settings()
+    # The pool's processes inherit these, and each numerical library reads them as it loads.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(settings.threads)))
+    if queue == "long" and settings.device == "cuda":
+        from crosscut_engine.networks.devices import choose_device
+
+        try:
+            choose_device(settings.device)
+        except RuntimeError as error:
+            sys.exit(f"CROSSCUT_DEVICE: {error}")
+
+    from crosscut_worker.tasks import celery
+
+    # Celery warns of running as root because it can unpickle messages. This application accepts only JSON.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+
+    options = [f"--queues={queue}", f"--concurrency={processes}", f"--hostname={queue}-{os.getpid()}@%h"]
+    celery.worker_main(["--quiet", "worker", "--without-gossip", "--without-mingle", "--without-heartbeat", *options])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,48 @@
+"""The Celery application, and its one task."""
+
+import os
+import signal
+from contextlib import suppress
+
+from billiard import active_children
+from celery import signals
+
+from crosscut.jobs.broker import DRAIN_TASK, Queue
+from crosscut.jobs.leases import stopping
+from crosscut.service import Service
+from crosscut.settings import Settings
+from crosscut_worker.runner import drain
+
+STOP_SIGNAL = signal.SIGUSR2
+
+service = Service(Settings())
+celery = service.broker.celery
+celery.conf.update(
+    # OpenMP and CUDA do not survive a fork.
+    worker_pool_start_method="spawn",
+    worker_proc_alive_timeout=120,
+    worker_prefetch_multiplier=1,
+    worker_enable_remote_control=False,
+    # Redis runs a late-acknowledged long task twice, and can lose it all the same. Leases do that job instead.
+    task_acks_late=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+)
+
+
+@celery.task(name=DRAIN_TASK)  # type: ignore[untyped-decorator]
+def drain_queue(queue: Queue) -> None:
+    drain(service, queue)
+
+
+@signals.worker_process_init.connect  # type: ignore[untyped-decorator]
+def _listen_for_stop(**_: object) -> None:
+    signal.signal(STOP_SIGNAL, lambda *_: stopping.set())
+
+
+@signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]
+def _stop_pool(**_: object) -> None:
+    """Celery waits for the task, which would last as long as there is work. This has it hand its unit back."""
+    for child in active_children():
+        with suppress(ProcessLookupError):
+            os.kill(child.pid, STOP_SIGNAL)
