@@ -26,6 +26,11 @@ def varies(scores: Floats) -> Flags:
     return np.asarray((scores != scores[:1]).any(axis=0))
 
 
+def columns_of(values: Floats, keep: Flags) -> Floats:
+    """Stays row-major. Indexing would not, and sums would then round differently once a dead column is dropped."""
+    return values if keep.all() else values.compress(keep, axis=1)
+
+
 def demean(values: Floats) -> Floats:
     """Subtract each column's mean, in float64."""
     return values - values.mean(axis=0, dtype=np.float64)

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from crosscut_engine.arrays import Flags, Floats, demean
+from crosscut_engine.arrays import Flags, Floats, columns_of, demean
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.networks.stack import Stack
 
@@ -22,7 +22,7 @@ class Inputs:
     centred: bool
 
     def __call__(self, scores: Floats) -> Floats:
-        x = scores if self.used.all() else scores[:, self.used]
+        x = columns_of(scores, self.used)
         return (demean(x) if self.centred else x) / self.scale
 
 

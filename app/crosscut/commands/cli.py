@@ -49,6 +49,14 @@ def migrate() -> None:
 
 
 @app.command()
+def check() -> None:
+    """Exit with status 0 if the database has this release's schema and the broker answers."""
+    from crosscut.commands.deployment import run_check
+
+    run_check()
+
+
+@app.command()
 def api(port: Port = 8000, host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1") -> None:
     """Run the API of a deployment."""
     from crosscut.commands.deployment import run_api

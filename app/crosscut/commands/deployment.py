@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kombu.exceptions import OperationalError as BrokerError
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 
@@ -18,6 +19,12 @@ def run_migrate() -> None:
     with opened(load_settings()) as service:
         prepare(service)
     print("The schema is up to date.")
+
+
+def run_check() -> None:
+    with opened(load_settings()) as service:
+        _require_schema(service)
+        service.broker.declare()
 
 
 def run_api(host: str, port: int) -> None:
@@ -61,6 +68,8 @@ def opened(settings: Settings) -> Iterator[Service]:
         yield service
     except OperationalError as error:
         sys.exit(f"The database is not available: {error.orig}")
+    except BrokerError as error:
+        sys.exit(f"The broker is not available: {error}")
     finally:
         service.store.close()
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from crosscut.access.keys import new_key
 from crosscut.commands.deployment import load_settings, opened, prepare
@@ -31,7 +32,7 @@ def embedded_service(data_dir: Path, port: int, workers: int | None) -> Iterator
     data_dir = data_dir.resolve()
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     files = {"database_url": ("sqlite", "store.db"), "broker_url": ("sqla+sqlite", "broker.db")}
-    urls = {name: f"{scheme}:///{_private(data_dir / file)}" for name, (scheme, file) in files.items()}
+    urls = {name: f"{scheme}:///{quote(str(_private(data_dir / file)))}" for name, (scheme, file) in files.items()}
     settings = load_settings(**urls)
     with opened(settings) as service:
         prepare(service)

@@ -110,10 +110,11 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
     singles = {role: Column(source, position, role) for role, position in layout.singles.items()}
     others = [Column(source, position, role) for position, role in layout.others.items()]
     positions = sorted({*layout.singles.values(), *layout.others})
-    numbers, seen, mark = [np.arange(0)], 0, None
-    for batch in source.batches(positions):
+    numbers: list[Integers] = [np.arange(0)]
+    seen, mark = 0, None
+    for rows, batch in source.batches(positions):
         cells = {at: _scalars(source, at, column) for at, column in zip(positions, batch, strict=True)}
-        rows, seen = np.arange(seen, seen + len(batch[0])) + 1, seen + len(batch[0])
+        seen += len(rows)
         if seen > MAX_ROWS or seen * len(positions) > MAX_CELLS:
             limits = f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
             raise ProblemError(422, f"The file is past the limit of {limits}. Split it, or `ignore` some columns.")

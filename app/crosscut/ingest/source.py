@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from crosscut.problems import ProblemError, quote
+from crosscut_engine.arrays import Integers
 
 SEPARATORS = ",;\t"
 HEADER_LINES, LINE_CHARACTERS = 50, 2**20
@@ -20,12 +22,15 @@ CSV_BATCH_BYTES, PARQUET_BATCH_ROWS = 16 * 2**20, 65_536
 # Anything that a reader raises for a file that is not what it seems.
 UNREADABLE = (pa.ArrowException, OSError, EOFError, csv.Error, UnicodeDecodeError, pl.exceptions.PolarsError)
 
+# The rows' numbers, counted from 1 below the header, and some of their columns. A CSV file's cells are text.
+Batch = tuple[Integers, list[pl.Series]]
+
 
 @dataclass(frozen=True)
 class Source:
     header: list[str]
-    # Yields the columns at the given positions, in that order. A CSV file's cells are text.
-    batches: Callable[[list[int]], Iterator[list[pl.Series]]]
+    # Yields the columns at the given positions, in that order.
+    batches: Callable[[list[int]], Iterator[Batch]]
     header_line: int | None = None  # in a CSV file, counted from 1
 
     def place(self, row: int) -> str:
@@ -56,9 +61,11 @@ def _parquet(path: Path) -> Source:
     file = parquet.ParquetFile(path)
     names = file.schema_arrow.names
 
-    def batches(positions: list[int]) -> Iterator[list[pl.Series]]:
+    def batches(positions: list[int]) -> Iterator[Batch]:
+        seen = 0
         for batch in file.iter_batches(PARQUET_BATCH_ROWS, columns=[names[position] for position in positions]):
-            yield [pl.Series(batch[names[position]]) for position in positions]
+            yield seen + 1 + np.arange(len(batch)), [pl.Series(batch[names[position]]) for position in positions]
+            seen += len(batch)
 
     return Source([name.strip() for name in names], batches)
 
@@ -77,11 +84,14 @@ def _csv(path: Path, zipped: bool, is_header: Callable[[list[str]], bool]) -> So
     line, separator, header = max(readings, key=lambda reading: (is_header(reading[2]), len(reading[2])))
     names = [str(position) for position in range(len(header))]
 
-    def batches(positions: list[int]) -> Iterator[list[pl.Series]]:
+    def batches(positions: list[int]) -> Iterator[Batch]:
         ragged: list[arrow_csv.InvalidRow] = []
+        blanks: list[int] = []  # for each short, blank row that was skipped: how many rows were kept before it
+        seen = 0
 
         def judge(row: arrow_csv.InvalidRow) -> str:
             if not row.text.strip(SEPARATORS + " "):
+                blanks.append(row.number - line - 1 - len(blanks))
                 return "skip"
             ragged.append(row)
             return "error"
@@ -90,15 +100,18 @@ def _csv(path: Path, zipped: bool, is_header: Callable[[list[str]], bool]) -> So
             for batch in arrow_csv.open_csv(
                 pa.input_stream(path, compression="gzip" if zipped else None),
                 # Only the reader on one thread knows a bad row's number.
-                arrow_csv.ReadOptions(False, CSV_BATCH_BYTES, skip_rows=line, column_names=names),
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=CSV_BATCH_BYTES, skip_rows=line, column_names=names
+                ),
                 arrow_csv.ParseOptions(
-                    separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
+                    delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
                 ),
                 arrow_csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()), include_columns=[names[at] for at in positions]
                 ),
             ):
-                yield [pl.Series(column) for column in batch.columns]
+                kept, seen = seen + np.arange(len(batch)), seen + len(batch)
+                yield kept + 1 + np.searchsorted(blanks, kept, side="right"), list(map(pl.Series, batch.columns))
         except pa.ArrowInvalid:
             if not ragged:
                 raise

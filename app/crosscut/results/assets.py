@@ -53,7 +53,7 @@ def _reply(request: Request, store: Store, name: str, query: AssetQuery, role: R
         keys: dict[str, Any] = {"month": month_column(rows.months)}
         if role == "weights":
             keys["holding_month"] = month_column(rows.months + 1)
-        keys["asset"] = pl.Series(pa.array(rows.ids, pa.string()))
+        keys["asset"] = pl.Series(pa.array(rows.ids.tolist(), pa.string()))
         return frame(keys | dict(zip(columns, rows.values.T.copy(), strict=True)))
 
     def load(stored: StoredMonth) -> pl.DataFrame:

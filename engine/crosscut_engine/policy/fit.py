@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from crosscut_engine.arrays import CrossSection, Flags, Floats, varies
+from crosscut_engine.arrays import CrossSection, Flags, Floats, columns_of, varies
 from crosscut_engine.fitted import Fitted, Inputs, linear_network
 from crosscut_engine.networks.devices import CPU
 from crosscut_engine.networks.search import Budget, search, seed_for
@@ -75,7 +75,7 @@ def _inputs(train: Sequence[CrossSection], spec: PolicySpec) -> Inputs:
     used = np.logical_or.reduce([varies(section.scores) for section in train])
     if spec.transform != "none":
         return Inputs(used, np.ones(used.sum()), centred=True)
-    variance = np.mean([section.scores[:, used].var(axis=0, dtype=np.float64) for section in train], axis=0)
+    variance = np.mean([columns_of(section.scores, used).var(axis=0, dtype=np.float64) for section in train], axis=0)
     return Inputs(used, np.sqrt(variance), centred=True)
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from crosscut_engine.arrays import CrossSection, Flags, Floats, demean, varies
+from crosscut_engine.arrays import CrossSection, Flags, Floats, columns_of, demean, varies
 from crosscut_engine.fitted import Inputs
 
 # Squared correlations, and eigenvalues of the correlation matrix, are judged to this tolerance.
@@ -36,7 +36,7 @@ def build_sample(sections: Sequence[CrossSection], intercept: bool) -> Sample:
     months = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, returns)]).tolist())]
     x, y = np.empty((months[-1].stop, live.sum())), np.empty(months[-1].stop)
     for rows, month_scores, month_returns in zip(months, scores, returns, strict=True):
-        columns = month_scores if live.all() else month_scores[:, live]
+        columns = columns_of(month_scores, live)
         x[rows], y[rows] = (demean(columns), demean(month_returns)) if intercept else (columns, month_returns)
 
     gram = x.T @ x / len(x)
@@ -49,7 +49,7 @@ def build_sample(sections: Sequence[CrossSection], intercept: bool) -> Sample:
     x /= input_scale
     scale = float(np.sqrt(np.square(y).mean())) or 1.0
     return Sample(
-        x=x if kept.all() else np.ascontiguousarray(x[:, kept]),
+        x=columns_of(x, kept),
         y=y / scale,
         gram=gram[np.ix_(kept, kept)],
         months=months,

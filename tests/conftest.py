@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI, only the CUDA tests may be skipped."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("cuda"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def published_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip(f"the public data sets are not at {SHARED_DATA}")
+    return SHARED_DATA

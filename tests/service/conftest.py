@@ -1,0 +1,36 @@
+import pytest
+
+from tests.support import servers
+from tests.support.panels import simulated_frame
+
+
+@pytest.fixture(scope="session", params=["embedded", "deployed"])
+def column(request):
+    if request.param == "deployed" and not (servers.POSTGRES_URL and servers.REDIS_URL):
+        pytest.skip("no Postgres and Redis: CROSSCUT_TEST_POSTGRES_URL and CROSSCUT_TEST_REDIS_URL are not both set")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def frame():
+    return simulated_frame(months=76)
+
+
+@pytest.fixture(scope="session")
+def specs():
+    return {
+        "ols": {"kind": "premia", "estimator": "ols"},
+        "network": {"kind": "premia", "search": {"draws": 4}},
+        "linear": {"kind": "policy", "network": "linear", "benchmark": "value", "train_months": 36, "valid_months": 12},
+        "deep": {"kind": "policy", "train_months": 36, "valid_months": 12},
+    }
+
+
+@pytest.fixture(scope="session")
+def api(column, frame, specs, tmp_path_factory):
+    """A service that holds `frame` as the panel `stocks`, and a finished model for each of `specs`."""
+    with servers.start(column, tmp_path_factory.mktemp(column), max_upload_bytes=20_000_000) as api:
+        api.upload("stocks", frame)
+        for submitted in [api.submit(name, "stocks", **spec) for name, spec in specs.items()]:
+            api.finish(submitted)
+        yield api

@@ -1,0 +1,87 @@
+import re
+import shlex
+import signal
+import stat
+import subprocess
+import sys
+
+import psutil
+import pytest
+import torch
+from sqlalchemy import select
+
+from crosscut.store.database import Store
+from crosscut.store.tables import Unit
+from tests.support.servers import CROSSCUT, Api, clean_environment, free_port, running, until
+
+PIPED = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+
+
+def read_until(process, last):
+    lines = []
+    for line in process.stdout:
+        lines.append(line)
+        if last in line:
+            return "".join(lines)
+    raise AssertionError("".join(lines))
+
+
+def test_the_demo_prints_results_and_curl_lines_that_work(tmp_path):
+    port = free_port()
+    with running("demo", "--port", port, environment=clean_environment(), folder=tmp_path, **PIPED) as demo:
+        output = read_until(demo, "Still serving")
+        assert re.search(r"momentum\D+\d+\.\d", output)
+        assert "weights to hold in 2021-01" in output
+        commands = [shlex.split(line) for line in output.splitlines() if line.strip().startswith("curl")]
+        assert len(commands) == 3
+        for _, _, header, url in commands:
+            assert len(Api(port, key=header.split()[-1]).get(url).raise_for_status().text) > 1000
+
+
+def test_serve_keeps_its_key_private_stops_whole_and_resumes(tmp_path, frame):
+    port, data = free_port(), tmp_path / "a folder? 100%"
+    place = {"environment": clean_environment(lease_seconds=600), "folder": tmp_path, **PIPED}
+    with running("serve", "--data-dir", data, "--port", port, **place) as serve:
+        key = re.search(r"API key: (\S+)", read_until(serve, "API key"))[1]
+        assert {stat.S_IMODE(path.stat().st_mode) for path in data.iterdir()} == {0o600}
+        api = Api(port, key=key)
+        api.upload("stocks", frame)
+        submitted = api.submit("resumed", "stocks", kind="premia")
+        until(lambda: api.get(f"/v1/jobs/{submitted.json()['id']}").json()["progress"]["done"])
+        family = psutil.Process(serve.pid).children(recursive=True)
+        serve.send_signal(signal.SIGTERM)
+        assert serve.wait(60) == 0
+        until(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in family), 20)
+    data = data.rename(tmp_path / "moved")
+    with Store(f"sqlite:///{data}/store.db").read() as session:
+        assert set(session.scalars(select(Unit.state))) == {"done", "queued", "waiting"}
+    with running("serve", "--data-dir", data, "--port", port, **place):
+        api.once_ready().finish(submitted)
+
+
+def test_a_deployments_parts_refuse_to_start_wrongly(tmp_path):
+    urls = {"database_url": f"sqlite:///{tmp_path}/store.db", "broker_url": f"sqla+sqlite:///{tmp_path}/broker.db"}
+
+    def run(command, **settings):
+        done = subprocess.run([CROSSCUT, command], env=clean_environment(**settings), cwd=tmp_path, timeout=90, **PIPED)
+        return done.returncode, done.stdout
+
+    def refusal(command, **settings):
+        status, output = run(command, **settings)
+        assert (status, "Traceback" in output) == (1, False), output
+        return output
+
+    assert "CROSSCUT_DATABASE_URL" in refusal("api")
+    assert "crosscut migrate" in refusal("worker", **urls)
+    assert run("migrate", **urls)[0] == 0
+    assert "CROSSCUT_API_KEY" in refusal("api", **urls)
+    if not torch.cuda.is_available():
+        assert "finds no GPU" in refusal("worker", device="cuda", **urls)
+
+
+@pytest.mark.parametrize("module", ["crosscut.web.app", "crosscut_worker.ingest", "crosscut_worker.publish"])
+def test_only_training_loads_pytorch(module):
+    assert (
+        subprocess.run([sys.executable, "-c", f"import sys, {module}; sys.exit('torch' in sys.modules)"]).returncode
+        == 0
+    )

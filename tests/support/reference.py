@@ -1,0 +1,37 @@
+"""The methods again, slowly, in pandas and statsmodels. Nothing here imports the product."""
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from scipy.stats import norm
+
+
+def rank_normal(frame, columns):
+    months = frame[columns].astype("float32").groupby(frame.date)
+    scores = norm.ppf(months.rank().astype(float) / (months.transform("count") + 1)).clip(-3, 3)
+    return pd.DataFrame(scores, frame.index, columns).fillna(0)
+
+
+def annual_slopes(frame, columns):
+    """Pooled least squares with a dummy for each month, by the calendar year of the returns."""
+    scores, closed = rank_normal(frame, columns), frame[frame.ret_next.notna()]
+    years = (pd.PeriodIndex(closed.date, freq="M") + 1).year
+    slopes = {
+        year: sm.OLS(rows.ret_next, scores.loc[rows.index].join(pd.get_dummies(rows.date, dtype=float))).fit().params
+        for year, rows in closed.groupby(years)
+    }
+    return pd.DataFrame(slopes).T[columns]
+
+
+def portfolio_ledger(weights, frame):
+    """Gross return, turnover and the cost at half-spreads, from served weights and the uploaded rows."""
+    rows, held, spreads = {}, pd.Series(dtype=float), pd.Series(dtype=float)
+    for month, served in weights.groupby("month"):
+        now, weight = frame[frame.date == month].set_index("asset"), served.set_index("asset").weight
+        returns = now.ret_next.fillna(0)
+        trades = weight.sub(held, fill_value=0).abs()
+        spreads = now.half_spread.combine_first(spreads)
+        gross = (weight * returns).sum()
+        rows[month] = gross if now.ret_next.notna().any() else np.nan, trades.sum(), (trades * spreads).sum()
+        held = weight * (1 + returns) / (1 + gross)
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["gross", "turnover", "cost"])

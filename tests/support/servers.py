@@ -1,0 +1,136 @@
+"""The real service, as processes on loopback, for the tests and the benchmarks."""
+
+import io
+import itertools
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pandas as pd
+from sqlalchemy import create_engine, make_url, text
+
+KEY = "test-key"
+CROSSCUT = str(Path(sys.executable).with_name("crosscut"))
+POSTGRES_URL = os.environ.get("CROSSCUT_TEST_POSTGRES_URL")
+REDIS_URL = os.environ.get("CROSSCUT_TEST_REDIS_URL")
+# Services that run at the same time must not take each other's wake-up calls.
+_redis_databases = itertools.cycle(range(16))
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+def clean_environment(**settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("CROSSCUT_")}
+    return inherited | {f"CROSSCUT_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@contextmanager
+def postgres_database():
+    """The URL of a new, empty database."""
+    name = f"crosscut_test_{uuid.uuid4().hex}"
+    engine = create_engine(POSTGRES_URL, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.execute(text(f"CREATE DATABASE {name}"))
+        try:
+            yield make_url(POSTGRES_URL).set(database=name).render_as_string(hide_password=False)
+        finally:
+            connection.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
+    engine.dispose()
+
+
+def redis_database():
+    return f"{REDIS_URL}/{next(_redis_databases)}"
+
+
+@contextmanager
+def running(*arguments, environment, folder, **options):
+    """A `crosscut` command in a process group of its own, which is gone afterwards."""
+    command = [CROSSCUT, *map(str, arguments)]
+    with subprocess.Popen(command, env=environment, cwd=folder, start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def start(column, folder, workers=2, **settings):
+    """An empty service. `column` is `embedded`, or `deployed` for Postgres and Redis."""
+    port = free_port()
+    settings = {"api_key": KEY, "device": "cpu"} | settings
+    if column == "embedded":
+        arguments = "serve", "--data-dir", folder, "--port", port, "--workers", workers
+        with running(*arguments, environment=clean_environment(**settings), folder=folder) as serve:
+            yield Api(port, f"sqlite:///{folder}/store.db", [serve]).once_ready()
+        return
+    with postgres_database() as url:
+        broker = redis_database()
+        place = {"environment": clean_environment(database_url=url, broker_url=broker, **settings), "folder": folder}
+        with running("migrate", **place) as migrate:
+            assert migrate.wait() == 0
+        with running("api", "--port", port, **place) as api, running("worker", "--workers", workers, **place) as worker:
+            yield Api(port, url, [api, worker]).once_ready()
+
+
+class Api(httpx.Client):
+    def __init__(self, port, database_url=None, processes=(), key=KEY):
+        super().__init__(base_url=f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {key}"}, timeout=700)
+        self.port, self.database_url, self.processes = port, database_url, processes
+
+    def once_ready(self):
+        def ready():
+            assert all(process.poll() is None for process in self.processes)
+            with suppress(httpx.TransportError):
+                return self.get("/health/ready").is_success
+
+        until(ready)
+        return self
+
+    def finish(self, response, state="succeeded"):
+        assert response.status_code in (200, 202), response.text
+        job = self.get(f"/v1/jobs/{response.json()['id']}", params={"wait": 600}).json()
+        assert job["state"] == state, job
+        return job
+
+    def send_panel(self, name, panel, **fields):
+        file = panel.to_parquet(index=False) if isinstance(panel, pd.DataFrame) else panel
+        return self.post(f"/v1/panels/{name}", files={"file": file}, data=fields)
+
+    def upload(self, name, panel, **fields):
+        self.finish(self.send_panel(name, panel, **fields))
+        return self.get(f"/v1/panels/{name}").json()
+
+    def submit(self, name, panel, **spec):
+        return self.post("/v1/models", json={"name": name, "panel": panel, "spec": spec})
+
+    def fit(self, name, panel, **spec):
+        return self.finish(self.submit(name, panel, **spec))
+
+    def table(self, path, **parameters):
+        """A whole result, such as `ols/premia`."""
+        response = self.get(f"/v1/models/{path}", params=parameters | {"format": "parquet"})
+        assert response.status_code == 200, response.text
+        return pd.read_parquet(io.BytesIO(response.content))
+
+    def history(self, path):
+        return self.table(path, **{"from": "1900-01"})
