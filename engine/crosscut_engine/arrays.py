@@ -19,6 +19,14 @@ class CrossSection:
     scores: Floats  # (assets, characteristics), after `transforms.transform`
     returns: Floats  # (assets,), over the next month; NaN where there is none
     market_cap: Floats | None = None  # (assets,)
+    # Only trading costs need these two.
+    ids: NDArray[np.generic] | None = None  # sorted
+    half_spread: Floats | None = None
+
+    @property
+    def caps(self) -> Floats:
+        """Market caps, with NaN where there is none."""
+        return np.full(len(self.scores), np.nan) if self.market_cap is None else self.market_cap
 
 
 def varies(scores: Floats) -> Flags:
@@ -36,7 +44,17 @@ def demean(values: Floats) -> Floats:
     return values - values.mean(axis=0, dtype=np.float64)
 
 
-def ratio(numerator: Floats, denominator: Floats | Integers, fill: float = np.nan) -> Floats:
+def ratio(numerator: Floats | Integers, denominator: Floats | Integers, fill: float = np.nan) -> Floats:
     """Divide, giving `fill` wherever the denominator is not positive."""
     out = np.full(np.broadcast_shapes(numerator.shape, denominator.shape), fill, dtype=np.float64)
     return np.divide(numerator, denominator, out=out, where=denominator > 0)
+
+
+def mean_of_known(values: Floats) -> Floats:
+    """Along the first axis, passing over NaN. NaN where there is nothing else."""
+    return ratio(np.asarray(np.nansum(values, axis=0)), np.asarray(np.isfinite(values).sum(axis=0)))
+
+
+def ranked(values: Floats) -> Floats:
+    """Along the last axis, from 1 for the largest. Ties share the best rank, and NaN has none."""
+    return np.where(np.isnan(values), np.nan, 1 + (values[..., None, :] > values[..., None]).sum(axis=-1))

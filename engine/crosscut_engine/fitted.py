@@ -1,6 +1,8 @@
 """What a window's fit leaves behind, and its form as plain arrays and JSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +12,11 @@ from torch import Tensor
 
 from crosscut_engine.arrays import Flags, Floats, columns_of, demean
 from crosscut_engine.errors import UnfittableError
-from crosscut_engine.networks.stack import Stack
+from crosscut_engine.networks.stack import TENSORS, Pass, Stack
+from crosscut_engine.screen import Screened
+
+# For `like=`: linear models are kept in float64.
+EXACT = torch.zeros(0, dtype=torch.float64)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,14 @@ class Fitted:
     def tensor(self, scores: Floats) -> Tensor:
         return torch.tensor(self.inputs(scores), dtype=self.networks[0].parameters.dtype)
 
+    def sensitivities(self, passes: Sequence[Pass]) -> Floats:
+        """The networks' mean derivatives with respect to the scores, with NaN where an effect is not identified."""
+        jacobian = reduce(torch.add, (forward.jacobian()[0] for forward in passes)).numpy()
+        sensitivities = np.full((len(jacobian), len(self.identified)), np.nan, dtype=jacobian.dtype)
+        sensitivities[:, self.inputs.used] = jacobian * (self.scale / len(passes) / self.inputs.scale)
+        sensitivities[:, ~self.identified] = np.nan
+        return sensitivities
+
     def to_arrays(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         arrays: dict[str, NDArray[Any]] = {
             "used": self.inputs.used,
@@ -51,7 +65,7 @@ class Fitted:
             "identified": self.identified,
         }
         for number, network in enumerate(self.networks):
-            arrays |= {f"{number}.parameters": network.parameters.numpy(), f"{number}.mask": network.mask.numpy()}
+            arrays |= {f"{number}.{name}": getattr(network, name).numpy() for name in TENSORS}
         return arrays, {
             "widths": [list(network.widths) for network in self.networks],
             "centred": self.inputs.centred,
@@ -62,17 +76,17 @@ class Fitted:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]], description: dict[str, Any]) -> Self:
-        networks = [
-            Stack(torch.tensor(arrays[f"{number}.parameters"]), torch.tensor(arrays[f"{number}.mask"]), tuple(widths))
-            for number, widths in enumerate(description["widths"])
-        ]
+        networks = []
+        for number, widths in enumerate(description["widths"]):
+            parameters, seen, mask, pairs = (torch.tensor(arrays[f"{number}.{name}"]) for name in TENSORS)
+            networks.append(Stack(parameters, seen, mask, pairs, len(arrays["input_scale"]), tuple(widths)))
         inputs = Inputs(arrays["used"], arrays["input_scale"], description["centred"])
         return cls(
             inputs, networks, arrays["identified"], description["fit"], description["scale"], description["offset"]
         )
 
 
-def linear_network(slopes: Floats) -> Stack:
-    """Members with no hidden layer, in float64, from `slopes` (members, inputs)."""
-    parameters = torch.tensor(np.column_stack([np.zeros(len(slopes)), slopes]), dtype=torch.float64)
-    return Stack(parameters, parameters.new_zeros(slopes.shape), ())
+def describe_screen(screened: Screened, inputs: Inputs) -> dict[str, Any]:
+    """By position among all the characteristics, used or not."""
+    positions = np.flatnonzero(inputs.used)
+    return {"characteristics": positions[screened.passed].tolist(), "pairs": positions[screened.pairs].tolist()}

@@ -1,7 +1,7 @@
-"""Choose the characteristics that hidden layers may see.
+"""Choose the characteristics that hidden layers may see, and the products that join the skip connection.
 
 Among many noisy inputs, gradient descent overfits before it finds an interaction. The screen tests every product of
-two characteristics against what a linear model leaves unexplained, in one matrix product per month.
+two characteristics against what a linear model leaves unexplained, in a few matrix products per month.
 """
 
 import math
@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscut_engine.arrays import Flags, Floats, demean, ratio
+from crosscut_engine.arrays import Flags, Floats, Integers, demean, ratio
 
-# With fewer months than this, a standard error over months is too rough to use.
-LONG_WINDOW = 36
 RIDGE = 1e-4
+# How many months' worth of trust an estimate's variation over months gives to that of the other estimates.
+PRIOR_MONTHS = 24
 
 
 @dataclass(frozen=True)
@@ -22,42 +22,72 @@ class Evidence:
     """One month's estimates: each characteristic's slope, then the mean of residual times product for each pair."""
 
     estimates: Floats  # (characteristics + pairs,)
-    variances: Floats | None  # the same shape; measured over the month's rows
+    precisions: Floats  # the same shape; measured over the month's rows
 
 
-def evidence(x: Floats, y: Floats, over_rows: bool) -> Evidence:
+@dataclass(frozen=True)
+class Screened:
+    passed: Flags  # (characteristics,): in a clear pair, or with a clear slope
+    pairs: Integers  # (pairs, 2), clearest first; a square is a characteristic paired with itself
+    activity: Floats  # (characteristics,): the mean squared t statistic of the monthly slopes, 1 for pure noise
+
+
+def evidence(x: Floats, y: Floats) -> Evidence:
     """`x` (assets, characteristics) is on a unit scale, and `y` holds the assets' returns."""
     x, y = demean(x).astype(np.float32), demean(y).astype(np.float32)
     rows, columns = x.shape
     gram = (x.T @ x).astype(np.float64) / rows
     inverse = np.linalg.inv(gram + RIDGE * np.eye(columns))
     slopes = inverse @ (y @ x) / rows
-    residuals = y - x @ slopes.astype(x.dtype)
-    weighted = x * residuals[:, None]
-    pairs = np.triu_indices(columns)
-    estimates = np.concatenate([slopes, (weighted.T @ x)[pairs] / rows])
-    if not over_rows:
-        return Evidence(estimates, None)
-    noise = np.square(residuals).mean()
-    products = np.square(weighted).T @ np.square(x) / rows - noise * np.square(gram)
-    return Evidence(estimates, np.concatenate([noise * np.diag(inverse), products[pairs].clip(0)]) / rows)
+    residuals = y - x @ slopes.astype(np.float32)
+    noise = np.square(residuals).sum(dtype=np.float64) / max(rows - columns - 1, 1)
+
+    scaled = demean(residuals * _row_weights(x, residuals, inverse)).astype(np.float32)
+    weighted, pairs = x * scaled[:, None], np.triu_indices(columns)
+    variances = np.square(weighted).T @ np.square(x) / rows - np.square(scaled).mean() * np.square(gram)
+    return Evidence(
+        np.concatenate([slopes, (weighted.T @ x)[pairs] / rows]).astype(np.float32),
+        ratio(np.array(float(rows)), np.concatenate([noise * np.diag(inverse), variances[pairs]]), 0).astype(
+            np.float32
+        ),
+    )
 
 
-def screen(months: Sequence[Evidence], columns: int) -> Flags:
-    """The characteristics in any clear pair, and those with a clear linear slope."""
-    estimates = np.stack([month.estimates for month in months])
-    variances = [month.variances for month in months if month.variances is not None]
-    if variances:
-        # Precision weights keep a month in which a characteristic barely varies from drowning the others.
-        precision = ratio(np.ones(1), np.stack(variances), fill=0)
-        t = ratio((estimates * precision).sum(axis=0), np.sqrt(precision.sum(axis=0)), fill=0)
-    else:
-        t = ratio(estimates.mean(axis=0), estimates.std(axis=0, ddof=1) / math.sqrt(len(months)), fill=0)
-    keep = np.abs(t[:columns]) > _hurdle(columns)
-    clear = np.abs(t[columns:]) > _hurdle(len(t) - columns)
-    for side in np.triu_indices(columns):
-        keep[side[clear]] = True
-    return keep
+def screen(months: Sequence[Evidence], columns: int) -> Screened:
+    estimates, precisions = np.stack([m.estimates for m in months]), np.stack([m.precisions for m in months])
+    slope_t, pair_t = (_t_statistics(estimates[:, part], precisions[:, part]) for part in np.s_[:columns, columns:])
+    clearest = np.argsort(-pair_t, kind="stable")[:columns]
+    pairs = np.column_stack(np.triu_indices(columns))[clearest[pair_t[clearest] > _hurdle(len(pair_t))]]
+    passed = slope_t > _hurdle(columns)
+    passed[pairs.ravel()] = True
+    activity = (np.square(estimates[:, :columns]) * precisions[:, :columns]).mean(axis=0, dtype=np.float64)
+    return Screened(passed, pairs, activity)
+
+
+def _row_weights(x: Floats, residuals: Floats, inverse: Floats) -> Floats:
+    """About one over each row's variance. Some stocks are far noisier than others, and the tests gain by knowing it."""
+    squares = np.square(residuals, dtype=np.float64)
+    if not squares.any():
+        return np.ones(len(x))
+    size = demean(np.log(squares / squares.mean() + 0.1))
+    fitted = x @ (inverse @ (size.astype(np.float32) @ x) / len(x)).astype(np.float32)
+    by_chance = x.shape[1] / len(x) * size.var()
+    trust = max(1 - by_chance / max(fitted.var(), 1e-12), 0)
+    return np.exp(-(trust * fitted).clip(-2, 2))
+
+
+def _t_statistics(estimates: Floats, precisions: Floats) -> Floats:
+    """Absolute t statistics of the means over months.
+
+    Errors measured over rows cannot see the shocks that assets share. They are widened by the variation over months,
+    which a short window borrows from the other estimates and a long one measures for each.
+    """
+    total = precisions.sum(axis=0, dtype=np.float64)
+    mean = ratio((estimates * precisions).sum(axis=0, dtype=np.float64), total, fill=0)
+    scatter = (np.square(estimates - mean.astype(np.float32)) * precisions).sum(axis=0, dtype=np.float64)
+    degrees = len(estimates) - 1
+    typical = max(scatter.mean() / max(degrees, 1), 1)
+    return np.abs(mean) * np.sqrt(total * (PRIOR_MONTHS + degrees) / (PRIOR_MONTHS * typical + scatter))
 
 
 def _hurdle(tests: int) -> float:

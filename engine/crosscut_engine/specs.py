@@ -1,9 +1,15 @@
 """Model specs. They are also the API's request bodies."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
+from crosscut_engine.premia.estimators import ESTIMATORS, Estimator
+
+if TYPE_CHECKING:
+    EstimatorName = str
+else:
+    EstimatorName = Literal[tuple(ESTIMATORS)]
 Transform = Literal["rank_normal", "standardise", "rank", "none"]
 Refit = Literal["calendar_year", "fiscal_year", "month"]
 Benchmark = Literal["equal", "value"]
@@ -27,16 +33,49 @@ class Common(Strict):
     seed: int = Field(0, ge=0, lt=2**63)
 
 
+class Universe(Strict):
+    characteristics: list[str] | None = Field(None, min_length=1, description="By default, all of the panel's.")
+    exclude_microcaps: bool = Field(False, description="Leave out the smallest size class, and assets with no cap.")
+
+
+class Penalty(Strict):
+    multipliers: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = Field(
+        {}, description="By characteristic. Above 1 damps its sensitivities, and 0 leaves it unpenalised."
+    )
+    row_weights: Literal["equal", "inverse_market_cap"] = Field("equal", description="In a Jacobian's penalty.")
+
+
 class PremiaSpec(Common):
     """Fama-MacBeth risk premia, linear or neural (Kapetanios and Kempf)."""
 
     kind: Literal["premia"]
-    estimator: Literal["ols", "nn-j1-m"] = "nn-j1-m"
-    transform: Transform = "rank_normal"
+    estimator: EstimatorName = "nn-j1-m"
+    transform: Transform = Field("rank_normal", description="On a panel of betas, the default is `none`.")
     refit: Refit = "calendar_year"
     window_months: int | None = Field(None, ge=1, le=MAX_MONTHS, description="By default, the time between refits.")
     intercept: bool = Field(True, description="Give each month its own intercept.")
     search: Search = Search()
+    universe: Universe = Universe()
+    penalty: Penalty = Penalty()
+    batch_norm: bool = False
+    dropout: bool = False
+
+    @model_validator(mode="after")
+    def _check_estimator(self) -> Self:
+        method, name = self.method, self.estimator
+        if self.penalty.multipliers and not method.penalties:
+            raise ValueError(f"{name} has no penalty for `multipliers` to scale. Use an estimator such as nn-j1-m")
+        if self.penalty.row_weights != "equal" and not (method.neural and method.penalises_jacobian):
+            raise ValueError(f"`row_weights` needs a network with a Jacobian penalty, such as nn-j1, and not {name}")
+        if (self.batch_norm or self.dropout) and not method.neural:
+            raise ValueError(
+                f"{name} has no hidden layers for `batch_norm` or `dropout`. Remove them, or use a network"
+            )
+        return self
+
+    @property
+    def method(self) -> Estimator:
+        return ESTIMATORS[self.estimator]
 
     @property
     def refit_months(self) -> int:
@@ -49,7 +88,26 @@ class PremiaSpec(Common):
 
 class MeanVariance(Strict):
     name: Literal["mean_variance"] = "mean_variance"
-    gamma: float = Field(5.0, ge=0.01, le=1000, description="Risk aversion.")
+    gamma: float = Field(5.0, ge=0.01, le=1000, description="Absolute risk aversion.")
+
+
+class Crra(Strict):
+    name: Literal["crra"] = "crra"
+    gamma: float = Field(5.0, ge=0.01, le=100, description="Relative risk aversion.")
+
+
+class LossAversion(Strict):
+    name: Literal["loss_aversion"] = "loss_aversion"
+    loss: float = Field(2.5, ge=1, le=100, description="How much more a loss weighs than a gain.")
+    curvature: float = Field(1.0, ge=0.1, le=1, description="The power of gains and losses.")
+    reference: float = Field(1.0, ge=0.5, le=2, description="The wealth, from 1, below which a month is a loss.")
+
+
+def _named(utility: object) -> object:
+    return {"name": "mean_variance", **utility} if isinstance(utility, dict) else utility
+
+
+Utility = Annotated[MeanVariance | Crra | LossAversion, Field(discriminator="name"), BeforeValidator(_named)]
 
 
 class PolicySpec(Common):
@@ -58,14 +116,39 @@ class PolicySpec(Common):
     kind: Literal["policy"]
     network: Literal["deep", "linear"] = "deep"
     transform: Transform = "rank"
-    utility: MeanVariance = MeanVariance()
+    utility: Utility = MeanVariance()
     benchmark: Benchmark = "equal"
     max_weight: float | None = Field(0.03, gt=0, description="The cap on each absolute weight; null for no cap.")
-    long_only: Literal[False] = Field(False, description="Long-only policies are not supported.")
-    max_short: None = Field(None, description="A budget for short positions is not supported.")
-    costs: Literal[False] = Field(False, description="Training with trading costs is not supported.")
+    long_only: bool = False
+    max_short: float | None = Field(None, ge=0, description="The most that short positions may add up to.")
+    costs: StrictBool | Annotated[float, Field(ge=0, le=0.5)] = Field(
+        False, description="Train net of the panel's half-spreads (true), or of a flat rate per unit traded."
+    )
     train_months: int | None = Field(None, ge=2, le=MAX_MONTHS, description="240, or fewer on a short panel.")
     valid_months: int | None = Field(None, ge=2, le=MAX_MONTHS, description="60, or fewer on a short panel.")
+    penalty: float | None = Field(None, ge=0, description="The L1 penalty. By default, validation chooses it.")
+    layers: int = Field(3, ge=2, le=5, description="Hidden layers: 32 units, then half as many in each.")
+    groups: dict[str, list[str]] = Field(
+        {}, max_length=16, description="Characteristics that share first-layer units. Any others form one more group."
+    )
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.long_only and self.max_short:
+            raise ValueError("`long_only` leaves no short positions for `max_short` to limit. Choose one of the two")
+        if isinstance(self.utility, LossAversion) and self.max_weight is None and self.short_budget is None:
+            raise ValueError("loss aversion alone asks for unlimited leverage. Set `max_weight` or `max_short`")
+        if self.network == "linear" and (self.groups or self.layers != 3):
+            raise ValueError("a linear policy has no hidden layers for `layers` or `groups`. Remove them")
+        return self
+
+    @property
+    def short_budget(self) -> float | None:
+        return 0.0 if self.long_only else self.max_short
+
+    @property
+    def flat_cost(self) -> float | None:
+        return None if isinstance(self.costs, bool) else self.costs
 
 
 Spec = Annotated[PremiaSpec | PolicySpec, Field(discriminator="kind")]

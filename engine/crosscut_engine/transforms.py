@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from crosscut_engine.arrays import Floats, ratio
+from crosscut_engine.arrays import Floats, Integers, ratio
 from crosscut_engine.specs import Transform
 
 BOUND = 3.0
@@ -47,6 +47,14 @@ def ranks(columns: Floats) -> Floats:
     return np.where(missing, np.nan, out.reshape(columns.shape) - width * np.arange(len(columns))[:, None])
 
 
+def rank_correlations(first: Floats, second: Floats) -> tuple[Floats, Integers]:
+    """Spearman's correlations of (columns, assets), over the assets that have both values, and their number."""
+    both = np.isfinite(first) & np.isfinite(second)
+    counts = both.sum(axis=1)
+    x, y = (np.nan_to_num(ranks(np.where(both, side, np.nan)) - (counts[:, None] + 1) / 2) for side in (first, second))
+    return ratio((x * y).sum(axis=1), np.sqrt(np.square(x).sum(axis=1) * np.square(y).sum(axis=1))), counts
+
+
 def _rank_normal(columns: Floats) -> Floats:
     """Kapetanios and Kempf, eq. 37."""
     counts = np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True)
@@ -67,7 +75,7 @@ def _winsorise(columns: Floats) -> Floats:
 
 def _mean(columns: Floats) -> Floats:
     counts = np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True)
-    return ratio(np.nansum(columns, axis=1, dtype=np.float64, keepdims=True), counts, fill=0)
+    return ratio(np.asarray(np.nansum(columns, axis=1, dtype=np.float64, keepdims=True)), counts, fill=0)
 
 
 def _z_scores(columns: Floats) -> Floats:

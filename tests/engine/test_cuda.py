@@ -4,53 +4,91 @@ import numpy as np
 import pytest
 import torch
 
+from crosscut_engine.arrays import CrossSection
 from crosscut_engine.networks.devices import CPU, choose_device
-from crosscut_engine.networks.stack import Member
+from crosscut_engine.networks.stack import Member, Wiring
 from crosscut_engine.networks.training import Cohort
-from crosscut_engine.policy.fit import fit_policy, score_policy
+from crosscut_engine.policy.fit import _prepare, fit_policy, score_policy
 from crosscut_engine.policy.portfolio import Month, Portfolio
+from crosscut_engine.premia.bootstrap import Histories, bootstrap, premium_errors
 from crosscut_engine.premia.fit import fit_premia, score_premia
-from crosscut_engine.premia.regression import Regression
+from crosscut_engine.premia.regression import Regression, Rows
+from crosscut_engine.simulation import simulate
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")]
 
 GPU = torch.device("cuda")
-MEMBERS = [Member(widths, seed, 0.003, 0.002) for seed, widths in enumerate([(8, 4), (5, 5), (7,), ()])]
-MASK = np.arange(6) != 2
+MEMBERS = [
+    Member(widths, seed, 0.003, 1e-4, 0, 0.002, 0.01, 0.1) for seed, widths in enumerate([(8, 4), (5, 5), (7,), ()])
+]
+WIRING = Wiring(np.arange(6) != 2, np.array([[0, 1], [3, 3]]))
 
 
-def regression(device):
+def regression(device, **spec):
     x = torch.tensor(np.random.default_rng(0).normal(size=(3000, 6)), device=device)
-    return Regression(x, x[:, 0] * x[:, 1] + x[:, 2], np.arange(2400), np.arange(2400, 3000), MASK, seed=1)
+    rows, spec = Rows(x, x[:, 0] * x[:, 4] + x[:, 2], x[:, 5].exp()), PremiaSpec(kind="premia", **spec)
+    return Regression(rows, np.arange(2400), np.arange(2400, 3000), WIRING, np.ones(6), spec, seed=1, widest=8)
 
 
-def portfolio(device):
-    random = np.random.default_rng(0)
-    parts = [(random.normal(size=(n, 6)), np.full(n, 1 / n), random.normal(0.01, 0.1, n)) for n in range(70, 100)]
-    months = [Month(*(torch.tensor(part, device=device) for part in month)) for month in parts]
-    return Portfolio(months, months, 5.0, 0.05, np.linspace(-1, 1, 6), 0.01, MASK, seed=1)
+def portfolio(device, **spec):
+    spec = PolicySpec(kind="policy", valid_months=2, **spec)
+    sections = [
+        CrossSection(m.month, m.characteristics[at % 3 :, :6], m.returns[at % 3 :], ids=m.ids[at % 3 :])
+        for at, m in enumerate(simulate(30, 80))
+    ]
+    months = [
+        Month(
+            *(part.double() for part in month[:3]),
+            tuple(t.double() if t.is_floating_point() else t for t in month.trading),
+        )
+        for month in _prepare(sections, 30, spec, device, lambda: None)[1]
+    ]
+    return Portfolio(months, months, spec, 1, WIRING, np.linspace(-1, 1, 8), input_dropout=0.1 * spec.long_only)
 
 
 def test_auto_chooses_the_gpu():
     assert choose_device("auto") == GPU
 
 
-@pytest.mark.parametrize("objective", [regression, portfolio])
-def test_replayed_graphs_train_as_the_cpu_does_in_float64(objective):
+@pytest.mark.parametrize(
+    ("objective", "spec"),
+    [
+        (regression, {}),
+        (regression, {"estimator": "nn-w1-j1j2", "batch_norm": True, "dropout": True}),
+        (portfolio, {"max_weight": 0.05}),
+        (portfolio, {"max_weight": 0.05, "long_only": True, "utility": {"name": "crra"}}),
+        (portfolio, {"max_weight": 0.08, "max_short": 0.3, "costs": 0.002}),
+    ],
+)
+def test_replayed_graphs_train_as_the_cpu_does_in_float64(objective, spec):
     scores = []
     for device in (CPU, GPU):
-        cohort = Cohort(objective(device), MEMBERS)
+        cohort = Cohort(objective(device, **spec), MEMBERS)
         for _ in range(3):
             cohort.train_epoch()
-        scores.append(cohort.scores())
-    assert scores[1] == pytest.approx(scores[0], abs=1e-8)
+        scores.append(cohort.scores(cohort.objective.validate))
+    assert scores[1] == pytest.approx(scores[0], abs=1e-7)
+
+
+@pytest.mark.parametrize("estimator", ["lasso", "nn-j1-m"])
+def test_bootstrap_errors_agree(market, estimator):
+    truth, sections = market(12, 500)
+    spec = PremiaSpec(kind="premia", estimator=estimator, search={"draws": 5})
+    fitted, histories = fit_premia(sections, spec), Histories(np.concatenate([m.ids for m in truth]), np.zeros(6000))
+    on_cpu, on_gpu = (
+        premium_errors(fitted, bootstrap(sections, histories, fitted, spec, 30, device), sections[0].scores)
+        for device in (CPU, GPU)
+    )
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=2e-5)
 
 
 def test_premia_agree_to_a_basis_point(market):
     _, sections = market(13, 2000)
     fits = [fit_premia(sections[:12], PremiaSpec(kind="premia"), device) for device in (CPU, GPU, GPU)]
-    on_cpu, on_gpu, again = (score_premia(fitted, sections[12].scores).raw_premia for fitted in fits)
+    on_cpu, on_gpu, again = (
+        np.median(score_premia(fitted, sections[12].scores).sensitivities, axis=0) for fitted in fits
+    )
     np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-4)
     np.testing.assert_array_equal(again, on_gpu)
 

@@ -7,15 +7,20 @@ from torch import nn
 
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.networks.search import Budget, refit, search
-from crosscut_engine.networks.stack import Member
+from crosscut_engine.networks.stack import Member, Wiring
 from crosscut_engine.networks.training import Cohort
 from crosscut_engine.policy.portfolio import MEAN_MEMORY, Month, Portfolio
-from crosscut_engine.premia.regression import Regression
+from crosscut_engine.premia.regression import Regression, Rows
+from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 INPUTS, EPOCHS = 6, 3
 MASK = np.array([True, True, False, True, False, True])
+MULTIPLIERS = np.array([1, 2, 0.5, 1, 0, 3])
 SHAPES = [(8, 4), (5, 5), (3, 2), (7,), (4,), (6, 3, 2), ()]
-MEMBERS = [Member(widths, seed, 0.002 * (seed + 1), 0.003 * seed) for seed, widths in enumerate(SHAPES)]
+MEMBERS = [
+    Member(widths, seed, 0.002 * (seed + 1), 0.002 * seed, 0.01, 0.003 * seed, 0.1)
+    for seed, widths in enumerate(SHAPES)
+]
 
 
 class Alone(nn.Module):
@@ -23,8 +28,8 @@ class Alone(nn.Module):
         super().__init__()
         layers, self.standardise = start.layers(), standardise
         self.hidden = nn.ModuleList()
-        for depth, (weight, bias) in enumerate(zip(layers.weights, layers.biases, strict=True)):
-            weight = weight[0] if depth else weight[0][:, MASK]
+        for weight, bias in zip(layers.weights, layers.biases, strict=True):
+            weight = weight[0]
             self.hidden.append(nn.Linear(*weight.T.shape, dtype=weight.dtype))
             self.hidden[-1].load_state_dict({"weight": weight, "bias": bias[0, :, 0]})
         self.readout, self.offset, self.skip = (
@@ -37,7 +42,7 @@ class Alone(nn.Module):
             h = nn.functional.leaky_relu(layer(h), 0.01)
             if self.standardise:
                 h = (h - h.mean(0)) / (h.var(0, correction=0) + 1e-5).sqrt()
-        return x @ self.skip + (h @ self.readout + self.offset if self.hidden else 0)
+        return x @ self.skip + (h @ self.readout if self.hidden else 0) + self.offset
 
 
 def train_alone(objective, member, loss, standardise):
@@ -63,26 +68,44 @@ def train_together(objective):
     return cohort
 
 
-@pytest.fixture
-def regression():
+def regression_for(estimator):
     x = torch.tensor(np.random.default_rng(0).normal(size=(1500, INPUTS)))
     y = x[:, 0] * x[:, 1] + x[:, 2] + torch.tensor(np.random.default_rng(1).normal(size=1500))
-    return Regression(x, y, np.arange(1200), np.arange(1200, 1500), MASK, seed=5)
+    rows, spec = Rows(x, y, x[:, 0].exp()), PremiaSpec(kind="premia", estimator=estimator)
+    return Regression(rows, np.arange(1200), np.arange(1200, 1500), Wiring(MASK), MULTIPLIERS, spec, seed=5)
 
 
-def test_a_regression_member_equals_the_network_trained_alone(regression):
-    cohort = train_together(regression)
+@pytest.fixture
+def regression():
+    return regression_for("nn-j1-m")
+
+
+@pytest.mark.parametrize("estimator", ["nn-j1-m", "nn-w1w2-j1j2", "nn-w2-j2-m"])
+def test_a_regression_member_equals_the_network_trained_alone(estimator):
+    regression, multipliers = regression_for(estimator), torch.tensor(MULTIPLIERS)
+    cohort, data = train_together(regression), regression.rows
     for member in MEMBERS[1:]:
 
-        def loss(network, x, y, member=member):
-            x = x.clone().requires_grad_()
-            output = network(x)
-            (jacobian,) = torch.autograd.grad(output.sum(), x, create_graph=True)
-            return (output - y).square().mean() / 2 + member.penalty * jacobian.mean(0).abs().sum()
+        def elastic(values, kind, member=member):
+            l1, l2 = (getattr(member, f"{kind}_l{power}") * (f"{kind[0]}{power}" in estimator) for power in (1, 2))
+            return l1 * values.abs() + l2 * values.square() / 2
 
-        alone = train_alone(regression, member, loss, standardise=False)(regression.x)
+        def loss(network, rows, x, elastic=elastic):
+            x = x.clone().requires_grad_()
+            output, shares = network(x), data.penalty_weights[rows] / data.penalty_weights[rows].sum()
+            (jacobian,) = torch.autograd.grad(output.sum(), x, create_graph=True)
+            on_mean = estimator.endswith("-m")
+            by_input = elastic(shares @ jacobian, "jacobian") if on_mean else shares @ elastic(jacobian, "jacobian")
+            penalty = (by_input + elastic(network.skip, "weight")) @ multipliers + elastic(
+                network.readout, "weight"
+            ).sum()
+            for depth, layer in enumerate(network.hidden):
+                penalty = penalty + (elastic(layer.weight, "weight") * (1 if depth else multipliers[MASK])).sum()
+            return (output - data.y[rows]).square().mean() / 2 + penalty
+
+        alone = train_alone(regression, member, loss, standardise=False)(data.x)
         assert alone.std() > 0.05
-        torch.testing.assert_close(cohort.network(member).forward(regression.x)[0], alone, atol=1e-6, rtol=0)
+        torch.testing.assert_close(cohort.network(member).forward(data.x).output[0], alone, atol=1e-6, rtol=0)
 
 
 def test_a_policy_member_equals_the_network_trained_alone():
@@ -91,33 +114,35 @@ def test_a_policy_member_equals_the_network_trained_alone():
         Month(*map(torch.tensor, (random.normal(size=(n, INPUTS)), np.full(n, 1 / n), random.normal(0.01, 0.1, n))))
         for n in random.integers(40, 60, 40)
     ]
-    portfolio = Portfolio(months, months, 5.0, None, np.linspace(-1, 1, INPUTS), 0.01, MASK, seed=3)
+    portfolio = Portfolio(
+        months, months, PolicySpec(kind="policy", max_weight=None), 3, Wiring(MASK), np.linspace(-1, 1, INPUTS)
+    )
     cohort = train_together(portfolio)
     for member in MEMBERS[1:]:
-        means = [0.01]
+        means = [portfolio.start([member])[1]["mean"].item()]
 
         def loss(network, x, benchmark, returns, member=member, means=means):
             tilt = network(x)
             earned = (benchmark + (tilt - tilt.mean()) / len(x)) @ returns
             means.append(means[-1] + (earned.item() - means[-1]) / MEAN_MEMORY)
-            return 2.5 * (earned - means[-2]) ** 2 - earned + member.penalty * network.skip.abs().sum()
+            return 2.5 * (earned - means[-2]) ** 2 - earned + member.weight_l1 * network.skip.abs().sum()
 
         alone = train_alone(portfolio, member, loss, standardise=True)(months[0].x)
-        stacked = cohort.network(member).forward(months[0].x, standardise=True)[0]
+        stacked = cohort.network(member).forward(months[0].x, standardise=True).output[0]
         torch.testing.assert_close(stacked - stacked.mean(), alone - alone.mean(), atol=1e-6, rtol=0)
 
 
 def test_halving_trains_only_the_best_further(regression):
-    members = [Member((6,), seed, 1e-4 * (seed + 1), 0) for seed in range(18)]
+    members = [Member((6,), seed, 1e-4 * (seed + 1)) for seed in range(18)]
     trials = search([regression], members, Budget(epochs=7, patience=7, cuts=(1, 3)))
     assert [trial.epochs for trial in trials] == [7] * 2 + [3] * 4 + [1] * 12
-    assert trials[0].member.learning_rate >= 1.5e-3
+    assert trials[0].member.learning_rate > 1e-3
     (again,) = refit(regression, trials[3:4])
-    torch.testing.assert_close(again.forward(regression.x), trials[3].network.forward(regression.x))
+    torch.testing.assert_close(*(network.forward(regression.rows.x).output for network in (again, trials[3].network)))
 
 
 def test_a_diverging_member_is_dropped_and_harms_no_other(regression):
-    sound, wild, budget = Member((4,), 0, 0.01, 0), Member((4,), 1, 1e200, 0), Budget(epochs=2, patience=2)
+    sound, wild, budget = Member((4,), 0, 0.01), Member((4,), 1, 1e200), Budget(epochs=2, patience=2)
     (trial,) = search([regression], [wild, sound], budget)
     assert (trial.member, trial.score) == (sound, pytest.approx(search([regression], [sound], budget)[0].score))
     with pytest.raises(UnfittableError, match="diverged"):

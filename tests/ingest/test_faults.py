@@ -59,7 +59,6 @@ def test_empty_lines_count_towards_a_rows_number(refusal, blank):
         (HEADER.replace(",x", ",DATE") + ROWS, {}, "twice"),
         (HEADER + ROWS, {"market_cap": "me"}, "'me' is named by the `market_cap` field"),
         (HEADER + ROWS, {"characteristics": "x,ret_next"}, "is the return column"),
-        (HEADER + ROWS, {"ignore": "x"}, "no characteristics"),
         (HEADER.replace("ret_next", "ret") + ROWS, {}, "Set `timing`"),
         ("date,asset,ret,return,x\n" + ROWS, {"timing": "next"}, "could be 'ret' or 'return'"),
         (HEADER + "01/02/2020,a,0.01,0,1\n01/03/2020,a,0.01,0,1\n", {}, "day or its month first"),

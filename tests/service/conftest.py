@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.support import servers
@@ -21,8 +23,15 @@ def specs():
     return {
         "ols": {"kind": "premia", "estimator": "ols"},
         "network": {"kind": "premia", "search": {"draws": 4}},
-        "linear": {"kind": "policy", "network": "linear", "benchmark": "value", "train_months": 36, "valid_months": 12},
-        "deep": {"kind": "policy", "train_months": 36, "valid_months": 12},
+        "linear": {
+            "kind": "policy",
+            "network": "linear",
+            "benchmark": "value",
+            "penalty": 1e-4,
+            "train_months": 36,
+            "valid_months": 12,
+        },
+        "deep": {"kind": "policy", "penalty": 1e-4, "train_months": 36, "valid_months": 12},
     }
 
 
@@ -34,3 +43,16 @@ def api(column, frame, specs, tmp_path_factory):
         for submitted in [api.submit(name, "stocks", **spec) for name, spec in specs.items()]:
             api.finish(submitted)
         yield api
+
+
+@pytest.fixture(scope="session")
+def factors(api, frame):
+    """Uploaded as `made-up`, by the month in which they were earned."""
+    market = frame.groupby("date").ret_next.mean().dropna()
+    months = (pd.PeriodIndex(market.index, freq="M") + 1).astype(str).rename("date")
+    factors = pd.DataFrame(
+        {"market": market.to_numpy(), "other": np.random.default_rng(0).normal(0, 0.03, len(market)), "RF": 0.001},
+        months,
+    )
+    api.upload_factors("made-up", factors.to_csv().encode())
+    return factors

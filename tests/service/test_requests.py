@@ -26,6 +26,7 @@ def test_a_panel_describes_itself(api, frame):
         "last_month": "2016-03",
         "characteristics": CHARACTERISTICS,
         "labels": ["industry"],
+        "betas": None,
     }
 
 
@@ -76,7 +77,15 @@ def test_bad_upload_fields_are_refused_at_once(api, fields, said):
         ({"kind": "premia", "window_months": 120}, "no window to fit"),
         ({"kind": "policy", "train_months": 240}, "lower train_months"),
         ({"kind": "policy", "max_weight": 0.005}, "smallest cap that works is 0.008334"),
-        ({"kind": "policy", "long_only": True}, "long_only"),
+        ({"kind": "policy", "long_only": True, "max_short": 1}, "Choose one"),
+        ({"kind": "policy", "utility": {"name": "loss_aversion"}, "max_weight": None}, "unlimited leverage"),
+        ({"kind": "policy", "utility": {"name": "crra", "loss": 2}}, "Unknown field"),
+        ({"kind": "policy", "groups": {"a": ["size"], "b": ["SIZE"]}}, "appears twice"),
+        ({"kind": "premia", "estimator": "nn-j3"}, "'nn-j1j2-m'"),
+        ({"kind": "premia", "universe": {"characteristics": ["nope"]}}, "no characteristic 'nope'"),
+        ({"kind": "premia", "penalty": {"multipliers": {"nope": 2}}}, "no characteristic 'nope'"),
+        ({"kind": "premia", "estimator": "ols", "penalty": {"multipliers": {"size": 2}}}, "has no penalty"),
+        ({"kind": "premia", "estimator": "nn-w1", "penalty": {"row_weights": "inverse_market_cap"}}, "Jacobian"),
     ],
 )
 def test_an_impossible_spec_is_refused_at_submission(api, spec, said):
@@ -84,9 +93,22 @@ def test_an_impossible_spec_is_refused_at_submission(api, spec, said):
     assert "no model" in detail(api.get("/v1/models/refused"), 404)
 
 
-def test_the_value_benchmark_needs_market_caps(api, frame):
-    api.upload("capless", frame.drop(columns="mktcap"))
-    assert "needs market caps" in detail(api.submit("refused", "capless", kind="policy", benchmark="value"))
+def test_what_needs_market_data_is_refused_without_it(api, frame):
+    api.upload("capless", frame.drop(columns=["mktcap", "half_spread"]))
+    for spec in (
+        {"kind": "policy", "benchmark": "value"},
+        {"kind": "premia", "estimator": "wls"},
+        {"kind": "premia", "universe": {"exclude_microcaps": True}},
+        {"kind": "premia", "penalty": {"row_weights": "inverse_market_cap"}},
+    ):
+        assert "needs market caps" in detail(api.submit("refused", "capless", **spec))
+    assert "flat rate" in detail(api.submit("refused", "capless", kind="policy", costs=True))
+    api.fit("capless", "capless", kind="premia", estimator="ols")
+    assert "needs market caps" in detail(api.get("/v1/models/capless/premia?by=size"))
+    assert "needs market caps" in detail(api.post("/v1/models/capless/analyses", json={"kind": "lowess"}))
+    api.fit("costless", "capless", kind="policy", network="linear")
+    assert api.table("costless/returns").net.isna().all()
+    assert api.table("costless/performance").months.tolist() == [25, 0, 25, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +122,9 @@ def test_the_value_benchmark_needs_market_caps(api, frame):
         ("models/ols/premia?from_=2014-01", 422, "from_"),
         ("models/ols/premia?characteristic=nope", 422, "no characteristic 'nope'"),
         ("models/ols/premia?version=2", 404, "no version 2"),
+        ("models/ols/premia?by=sector", 422, "no label 'sector'. Choose from 'size', 'industry'"),
+        ("models/ols/premia?band=percentile&multiplier=2.5", 422, "1, 2 or 3"),
+        ("models/linear/performance?factors=nope", 404, "no factors"),
         ("models/ols/weights", 422, "is a premia model"),
         ("models/deep/returns?cost=nan", 422, "cost"),
         ("models/nope/weights", 404, "no model"),

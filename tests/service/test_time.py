@@ -12,7 +12,7 @@ from tests.support import servers
 
 PER_ASSET = [
     *(f"{model}/{route}" for model in ("ols", "network") for route in ("sensitivities", "forecasts")),
-    *(f"{model}/weights" for model in ("linear", "deep")),
+    *(f"{model}/{route}" for model in ("linear", "deep") for route in ("sensitivities", "weights")),
 ]
 PREMIA = ["ols/premia", "network/premia"]
 # The month in which a window is first used, and the month before, when a single return more would complete it.
@@ -67,7 +67,14 @@ def test_the_future_changes_nothing_in_the_past(api, refitted, frame, change, cu
         before, after = (service.table(path, characteristic=CHARACTERISTICS) for service in (api, other))
         known = before[before.known_at <= cut]
         same(known, after[: len(known)])
-        same(*(service.table(path, characteristic=CHARACTERISTICS, as_of=cut) for service in (api, other)))
+        for options in (
+            {},
+            {"band": "newey_west", "by": "size"},
+            {"band": "resample", "by": "industry", "aggregate": "mean"},
+        ):
+            same(
+                *(service.table(path, characteristic=CHARACTERISTICS, as_of=cut, **options) for service in (api, other))
+            )
 
 
 def test_row_order_column_order_and_workers_change_nothing(api, refitted, frame):

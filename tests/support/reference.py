@@ -1,5 +1,6 @@
 """The methods again, slowly, in pandas and statsmodels. Nothing here imports the product."""
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
@@ -35,3 +36,14 @@ def portfolio_ledger(weights, frame):
         rows[month] = gross if now.ret_next.notna().any() else np.nan, trades.sum(), (trades * spreads).sum()
         held = weight * (1 + returns) / (1 + gross)
     return pd.DataFrame.from_dict(rows, orient="index", columns=["gross", "turnover", "cost"])
+
+
+def nearest_weights(wanted, cap, shorts):
+    """The Euclidean projection onto the limits, by a convex solver."""
+    weights = cp.Variable(len(wanted))
+    rules = [cp.sum(weights) == 1]
+    rules += [] if cap is None else [cp.abs(weights) <= cap]
+    rules += [] if shorts is None else [cp.sum(cp.neg(weights)) <= shorts] if shorts else [weights >= 0]
+    tight = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-11)
+    cp.Problem(cp.Minimize(cp.sum_squares(len(wanted) * (weights - wanted))), rules).solve(cp.CLARABEL, **tight)
+    return weights.value

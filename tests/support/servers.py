@@ -120,6 +120,15 @@ class Api(httpx.Client):
         self.finish(self.send_panel(name, panel, **fields))
         return self.get(f"/v1/panels/{name}").json()
 
+    def upload_factors(self, name, file, **fields):
+        self.finish(self.post(f"/v1/factors/{name}", files={"file": file}, data=fields))
+        return self.get(f"/v1/factors/{name}").json()
+
+    def analyse(self, model, **request):
+        """The analysis's path, as `table` takes it."""
+        job = self.finish(self.post(f"/v1/models/{model}/analyses", json=request))
+        return job["result"]["url"].removeprefix("/v1/models/")
+
     def submit(self, name, panel, **spec):
         return self.post("/v1/models", json={"name": name, "panel": panel, "spec": spec})
 

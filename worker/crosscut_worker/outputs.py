@@ -25,7 +25,7 @@ def not_yet_made(store: Store, parts: Sequence[Part]) -> list[Part]:
 def save_outputs(outputs: list[Output]) -> Commit:
     # Writers insert in one order, so they cannot deadlock.
     rows = [
-        {"key": output.key, "block": output.block, "details": output.details}
+        {"key": output.key, "block": output.block, "ids": output.ids, "details": output.details}
         for output in sorted(outputs, key=lambda output: output.key)
     ]
 

@@ -14,7 +14,10 @@ from crosscut.service import Service
 
 # Each task is the function `run` in the module of its name. They are imported late, and before any lease is running,
 # so that only training processes load PyTorch.
-TASKS: dict[Queue, tuple[str, ...]] = {"short": ("ingest", "publish"), "long": ("train", "score")}
+TASKS: dict[Queue, tuple[str, ...]] = {
+    "short": ("ingest", "ingest_factors", "publish", "analyse"),
+    "long": ("train", "score", "betas", "analyse"),
+}
 
 Task = Callable[[Service, Lease], Commit]
 

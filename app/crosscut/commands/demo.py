@@ -105,6 +105,6 @@ def _weights(api: httpx.Client) -> Table:
 def _performance(api: httpx.Client) -> Table:
     table = _table("Out-of-sample performance, a month", "portfolio", "mean", "volatility", "Sharpe (a year)")
     for row in _rows(api, f"{POLICY}/performance"):
-        if row["months"]:
+        if row["basis"] == "gross":
             table.add_row(row["portfolio"], f"{row['mean']:.2%}", f"{row['volatility']:.2%}", f"{row['sharpe']:.2f}")
     return table

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from crosscut.ingest.schemas import Timing, UploadFields
+from crosscut.names import listing
 from crosscut.problems import ProblemError, quote
 
 MAX_COLUMNS, MAX_NAME_LENGTH = 2000, 200
@@ -45,7 +46,7 @@ def is_header(cells: list[str], fields: UploadFields) -> bool:
 
 
 def lay_out(header: list[str], fields: UploadFields) -> Layout:
-    _check_names(header)
+    check_names(header)
     given = fields.model_dump(by_alias=True)
     named_singles = {role: _find(header, given[role], role) for role in USUAL_NAMES if given[role]}
     listed = _listed(header, given)
@@ -78,7 +79,7 @@ def lay_out(header: list[str], fields: UploadFields) -> Layout:
     return Layout(singles, others, fields.timing or _stated_timing(header[singles["return"]]))
 
 
-def _check_names(header: list[str]) -> None:
+def check_names(header: list[str]) -> None:
     if len(header) > MAX_COLUMNS:
         raise ProblemError(422, f"The file has {len(header)} columns, and the limit is {MAX_COLUMNS}. Remove some.")
     counts = Counter(name.casefold() for name in header)
@@ -105,7 +106,9 @@ def _find(header: list[str], name: str, field: str) -> int:
     for position, candidate in enumerate(header):
         if candidate.casefold() == name.strip().casefold():
             return position
-    raise _bad_column(name, f"is named by the `{field}` field, but is not in the file. {_listing(header)}")
+    raise _bad_column(
+        name, f"is named by the `{field}` field, but is not in the file. The header has {listing(header)}."
+    )
 
 
 def _usual(header: list[str], free: dict[str, int], role: str) -> int | None:
@@ -116,7 +119,7 @@ def _usual(header: list[str], free: dict[str, int], role: str) -> int | None:
     if not found and role in REQUIRED:
         detail = (
             f"The file has no {role} column called {quote(USUAL_NAMES[role][0])}. "
-            f"Name it with the `{role}` field. {_listing(header)}"
+            f"Name it with the `{role}` field. The header has {listing(header)}."
         )
         raise ProblemError(422, detail)
     return free[found[0]] if found else None
@@ -130,10 +133,6 @@ def _stated_timing(return_column: str) -> Timing:
         "does not say which month its returns belong to. Set `timing`: `next` if they follow the row's date, `same` if "
         "they and the characteristics are the row's own month's, or `lagged` if the characteristics are lagged.",
     )
-
-
-def _listing(header: list[str]) -> str:
-    return f"The header has {', '.join(map(quote, header[:20]))}{' and more' if len(header) > 20 else ''}."
 
 
 def _bad_column(name: str, cause: str) -> ProblemError:

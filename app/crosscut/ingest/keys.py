@@ -31,19 +31,8 @@ class Keys:
 
 
 def sort_rows(source: Source, layout: Layout, rows: Rows) -> Keys:
-    for role in ("date", "asset"):
-        if len(empty := rows.singles[role].is_null().arg_true()):
-            cause = f"the {role} is missing. Fill it in, or remove the row."
-            raise source.fault(layout.singles[role], int(rows.numbers[empty[0]]), cause)
-    spellings = rows.singles["date"].unique(maintain_order=True)
-    try:
-        dates = parse_dates(spellings.to_list())
-    except DateError as error:
-        first = (rows.singles["date"] == error.text).arg_true()[0]
-        raise source.fault(layout.singles["date"], int(rows.numbers[first]), str(error)) from None
-    spelling = _codes(rows.singles["date"], spellings)
-    months = np.array([month_of(date.year, date.month) for date in dates])[spelling]
-    days = np.array([date.day for date in dates])[spelling]
+    months, days = parse_months(source, layout, rows)
+    _require(source, layout, rows, "asset")
     ids = rows.singles["asset"].unique().sort()
     assets = _codes(rows.singles["asset"], ids)
 
@@ -54,6 +43,27 @@ def sort_rows(source: Source, layout: Layout, rows: Rows) -> Keys:
         _check_repeats(source, layout, rows, months, days, order[repeats], order[repeats + 1])
         order = np.delete(order, repeats + 1)
     return Keys(order, months[order], assets[order], np.array(ids.cast(pl.Binary).to_list()))
+
+
+def parse_months(source: Source, layout: Layout, rows: Rows) -> tuple[Integers, Integers]:
+    """Each row's month and day."""
+    _require(source, layout, rows, "date")
+    spellings = rows.singles["date"].unique(maintain_order=True)
+    try:
+        dates = parse_dates(spellings.to_list())
+    except DateError as error:
+        first = (rows.singles["date"] == error.text).arg_true()[0]
+        raise source.fault(layout.singles["date"], int(rows.numbers[first]), str(error)) from None
+    spelling = _codes(rows.singles["date"], spellings)
+    return np.array([month_of(date.year, date.month) for date in dates])[spelling], np.array(
+        [date.day for date in dates]
+    )[spelling]
+
+
+def _require(source: Source, layout: Layout, rows: Rows, role: str) -> None:
+    if len(empty := rows.singles[role].is_null().arg_true()):
+        cause = f"the {role} is missing. Fill it in, or remove the row."
+        raise source.fault(layout.singles[role], int(rows.numbers[empty[0]]), cause)
 
 
 def _codes(text: pl.Series, distinct: pl.Series) -> Integers:

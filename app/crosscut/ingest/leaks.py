@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from crosscut_engine.arrays import Floats, ratio
-from crosscut_engine.transforms import ranks
+from crosscut_engine.transforms import rank_correlations
 
 # Real characteristics stay under 0.1.
 LEAK = 0.5
@@ -21,12 +21,7 @@ def leaking(months: Iterable[tuple[Floats, Floats]], columns: int) -> Floats:
     """
     total, counted, variance = np.zeros((3, columns))
     for values, target in months:
-        both = np.isfinite(values.T) & np.isfinite(target)
-        rows = both.sum(axis=1)
-        x, y = (
-            np.nan_to_num(ranks(np.where(both, side, np.nan)) - (rows[:, None] + 1) / 2) for side in (values.T, target)
-        )
-        correlation = ratio((x * y).sum(axis=1), np.sqrt(np.square(x).sum(axis=1) * np.square(y).sum(axis=1)))
+        correlation, rows = rank_correlations(values.T, target)
         usable = np.isfinite(correlation) & (rows >= MIN_ROWS)
         total[usable] += correlation[usable]
         variance[usable] += 1 / (rows[usable] - 1)

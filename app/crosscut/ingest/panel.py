@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from crosscut.ingest.schemas import Report, UploadFields
 from crosscut.ingest.source import UNREADABLE, Source, open_source, unreadable
 from crosscut.ingest.values import Values
 from crosscut.problems import ProblemError, quote
-from crosscut_engine.arrays import Floats
+from crosscut_engine.arrays import Flags, Floats
 from crosscut_engine.months import format_month
 
 LEAK_SAMPLE = 256  # rows a month
@@ -32,6 +32,17 @@ class MonthData:
     market: NDArray[np.void]
     labels: list[list[str | None]]  # a list for each label, sorted by name
     returns: Floats
+
+    def only(self, assets: Flags) -> "MonthData":
+        labels = [list(compress(label, assets)) for label in self.labels]
+        return MonthData(
+            self.month,
+            self.ids[assets],
+            self.characteristics[assets],
+            self.market[assets],
+            labels,
+            self.returns[assets],
+        )
 
 
 def read_panel(path: Path, fields: UploadFields, tick: Callable[[], None] = lambda: None) -> "CheckedPanel":
@@ -50,15 +61,12 @@ class CheckedPanel:
     ) -> None:
         keys, values = sort_rows(source, layout, rows), Values(source, layout, rows)
         returns = values.returns(fields.unit)[keys.order]
-        if not rows.characteristics:
-            raise ProblemError(422, "The file has no characteristics. Add numeric columns, or list `characteristics`.")
         self._keys, self._labels = keys, list(rows.labels.values())
         self._returns = keys.shifted(returns, 1) if layout.timing == "same" else returns
         self._market = values.market()[keys.order]
         starts = np.flatnonzero(np.diff(keys.months, prepend=-1)).tolist()
         lag = 1 if layout.timing == "lagged" else 0
         self._months = {int(keys.months[a]) - lag: slice(a, b) for a, b in pairwise([*starts, len(returns)])}
-        self.assets = len(keys.ids)
         self.labels = [source.header[position] for position in rows.labels]
         self.characteristics = [source.header[position] for position in rows.characteristics]
         roles = {position: role for role, position in layout.singles.items()}
@@ -88,11 +96,9 @@ class CheckedPanel:
 
     def months(self) -> Iterator[MonthData]:
         for month, at in self._months.items():
-            ids = self._keys.ids[self._keys.assets[at]]
             yield MonthData(
                 month,
-                # As wide as this month needs, so that its bytes do not depend on any other month.
-                ids.astype(f"S{np.strings.str_len(ids).max()}"),
+                self._keys.ids[self._keys.assets[at]],
                 self._values[:, at].T,
                 self._market[at],
                 [label.gather(self._keys.order[at]).to_list() for label in self._labels],

@@ -118,13 +118,13 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
         if seen > MAX_ROWS or seen * len(positions) > MAX_CELLS:
             limits = f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
             raise ProblemError(422, f"The file is past the limit of {limits}. Split it, or `ignore` some columns.")
-        if as_text(cells[layout.singles["asset"]]).has_nulls():
+        if as_text(cells[layout.singles["date"]]).has_nulls():
             filled = pl.DataFrame({str(at): as_text(column).is_not_null() for at, column in cells.items()})
             keep = filled.select(pl.any_horizontal(pl.all())).to_series()
             cells, rows = {at: column.filter(keep) for at, column in cells.items()}, rows[keep.to_numpy()]
         mark = mark or decimal_mark(cells[layout.singles["return"]])
         for column in (*singles.values(), *others):
-            percent_sign = 1 if in_percent and column.role == "return" else 0.01
+            percent_sign = 1 if in_percent and column.role.startswith("return") else 0.01
             column.add(cells[column.position], rows, mark or ".", percent_sign)
         numbers.append(rows)
         tick()

@@ -22,10 +22,10 @@ class Values:
     def __init__(self, source: Source, layout: Layout, rows: Rows) -> None:
         self.source, self.layout, self.rows = source, layout, rows
 
-    def returns(self, unit: Unit | None) -> Floats:
+    def returns(self, unit: Unit | None, role: str = "return") -> Floats:
         """In decimals."""
-        values = self._column("return")
-        self._refuse("return", np.isinf(values), "is not a return. Leave the cell empty if the return is missing.")
+        values = self._column(role)
+        self._refuse(role, np.isinf(values), "is not a return. Leave the cell empty if the return is missing.")
         if unit == "none":
             return values
         moves = np.abs(values[np.abs(values) > 0])
@@ -34,11 +34,11 @@ class Values:
                 f"looks like percent, as does the column, whose median size is {typical:.3g}. Set `unit` to `percent`, "
                 "to `decimal` if these are decimals after all, or to `none` if they are not returns."
             )
-            self._refuse("return", np.abs(values) >= typical, cause)
+            self._refuse(role, np.abs(values) >= typical, cause)
         decimals = values / 100 if unit == "percent" else values
         remedy = "If it is a code for a missing return, leave the cell empty"
         remedy += "." if unit == "percent" else ". If returns are in percent, set `unit` to `percent`."
-        self._refuse("return", decimals < LOWEST_RETURN, f"is a loss of far more than 100%. {remedy}")
+        self._refuse(role, decimals < LOWEST_RETURN, f"is a loss of far more than 100%. {remedy}")
         return decimals
 
     def market(self) -> NDArray[np.void]:

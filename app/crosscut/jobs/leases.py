@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -21,6 +21,7 @@ from crosscut.store.tables import Document, Job, Unit
 RENEW_SECONDS = 1.0
 MAX_LOST_LEASES = 3
 
+T = TypeVar("T")
 Commit = Callable[[Session], None]  # writes a unit's results
 
 
@@ -54,6 +55,12 @@ class Lease:
             with self.store.write() as session:
                 self._update(session, lease_ends_at=Now() + self.seconds)
             self.renewed = time.monotonic()
+
+    def each(self, items: Iterable[T]) -> Iterator[T]:
+        """A loop that ticks."""
+        for item in items:
+            self.tick()
+            yield item
 
     def finish(self, commit: Commit) -> set[Queue]:
         """Store the results and the change of state together. Returns the queues to wake."""

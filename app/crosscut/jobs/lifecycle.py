@@ -13,10 +13,12 @@ from sqlalchemy.orm import Session
 
 from crosscut.jobs.broker import Queue
 from crosscut.jobs.schemas import ACTIVE, JobReply, JobState
-from crosscut.panels.uploads import discard_upload
+from crosscut.jobs.uploads import discard_upload
 from crosscut.problems import ProblemError, quote
 from crosscut.store.clock import Now
 from crosscut.store.tables import Document, Job, Unit
+
+JobKind = Literal["upload", "betas", "fit", "analysis"]
 
 
 class Work(NamedTuple):
@@ -30,7 +32,7 @@ def new_job_id() -> str:
 
 
 def create_job(
-    session: Session, job_id: str, kind: Literal["upload", "fit"], result: Document, stages: Sequence[Sequence[Work]]
+    session: Session, job_id: str, kind: JobKind, result: Document, stages: Sequence[Sequence[Work]]
 ) -> set[Queue]:
     """`result` is shown once the job has succeeded. Returns the queues to wake after the commit."""
     session.add(Job(id=job_id, kind=kind, state="queued", result=result))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from crosscut.jobs.broker import Broker
 from crosscut.jobs.leases import expire_leases, queues_with_work
-from crosscut.panels.uploads import collect_uploads
+from crosscut.jobs.uploads import collect_uploads
 from crosscut.store.blocks import collect_blocks
 from crosscut.store.database import Store
 

@@ -2,21 +2,20 @@ import asyncio
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
 from crosscut.jobs.lifecycle import cancel_job, describe_job, retry_job
 from crosscut.jobs.schemas import ACTIVE, JobReply, WaitQuery
-from crosscut.web.dependencies import NAME_PATTERN, NO_QUERY, ServiceDep
+from crosscut.web.dependencies import NO_QUERY, NameInPath, ServiceDep
 
 POLL_SECONDS = 0.05, 0.25
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
-JobId = Annotated[str, Path(pattern=NAME_PATTERN)]
 
 
 @router.get("/{id}")
-async def read_job(service: ServiceDep, id: JobId, query: Annotated[WaitQuery, Query()]) -> JobReply:
+async def read_job(service: ServiceDep, id: NameInPath, query: Annotated[WaitQuery, Query()]) -> JobReply:
     def read() -> JobReply:
         with service.store.read() as session:
             return describe_job(session, id)
@@ -29,7 +28,7 @@ async def read_job(service: ServiceDep, id: JobId, query: Annotated[WaitQuery, Q
 
 
 @router.post("/{id}/cancel", dependencies=[NO_QUERY])
-def cancel(service: ServiceDep, id: JobId) -> JobReply:
+def cancel(service: ServiceDep, id: NameInPath) -> JobReply:
     """Stop a job. Its finished units are kept for a retry."""
     with service.store.write() as session:
         cancel_job(session, id)
@@ -37,8 +36,8 @@ def cancel(service: ServiceDep, id: JobId) -> JobReply:
 
 
 @router.post("/{id}/retry", status_code=202, dependencies=[NO_QUERY])
-def retry(service: ServiceDep, id: JobId) -> JobReply:
-    """Run the unfinished units of a failed or cancelled fit."""
+def retry(service: ServiceDep, id: NameInPath) -> JobReply:
+    """Run the unfinished units of a failed or cancelled job, other than an upload."""
     with service.store.write() as session:
         queues = retry_job(session, id)
         job = describe_job(session, id)

@@ -3,21 +3,24 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
+import numpy as np
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from crosscut.models.schemas import SPECS
+from crosscut.names import position_of, positions_of
 from crosscut.panels.store import StoredPanel, load_panel
-from crosscut.store.tables import Model, ModelVersion, PanelMonth, PanelVersion
+from crosscut.store.database import Store
+from crosscut.store.tables import Model, ModelVersion, PanelVersion
 from crosscut_engine import METHOD_VERSION
-from crosscut_engine.specs import PolicySpec, Spec
+from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.specs import PolicySpec, PremiaSpec, Spec
 from crosscut_engine.windows import Window, first_fitted_on, schedule, serving
 
-# `in_sample` holds the sensitivities behind raw premia. The roles after it are served, out of sample.
-Role = Literal["window", "in_sample", "sensitivities", "forecasts", "weights"]
+# `in_sample` summarises the sensitivities behind raw premia. The roles after it are out of sample.
+Role = Literal["window", "in_sample", "debiased", "sensitivities", "forecasts", "weights"]
 
 
 class Part(NamedTuple):
@@ -28,26 +31,47 @@ class Part(NamedTuple):
     window: Window
     key: str  # a hash of everything that went into it
 
+    @property
+    def known_at(self) -> int:
+        return self.month + 1 if self.role == "debiased" else self.window.known_at
+
 
 class Plan:
     def __init__(self, spec: Spec, panel: StoredPanel) -> None:
         self.spec, self.panel = spec, panel
         self.windows = schedule(spec, min(panel.months), panel.closed)
+        self.columns = columns_of(spec, panel.version)
+        self.characteristics = [panel.version.characteristics[column] for column in self.columns]
+
+    @property
+    def multipliers(self) -> Floats:
+        multipliers = np.ones(len(self.columns))
+        for name, value in self.spec.penalty.multipliers.items() if isinstance(self.spec, PremiaSpec) else ():
+            multipliers[position_of(name, self.characteristics, "characteristic")] = value
+        return multipliers
+
+    @property
+    def groups(self) -> Integers:
+        groups = np.zeros(len(self.columns), dtype=int)
+        for number, (_, names) in enumerate(
+            sorted(self.spec.groups.items()) if isinstance(self.spec, PolicySpec) else ()
+        ):
+            groups[[position_of(name, self.characteristics, "characteristic") for name in names]] = number + 1
+        return groups
 
     @cached_property
     def fits(self) -> dict[int, Part]:
         """By the month each window is known at."""
-        spec = self.spec.model_dump()
+        method = METHOD_VERSION, self.spec.model_dump(), self.panel.version.characteristics
         fits = {}
         for window in self.windows:
-            months = [self.panel.months[month] for month in window.months]
-            blocks = [[stored.month, stored.returns, *self._inputs(stored)] for stored in months]
-            fits[window.known_at] = Part("window", window.known_at, window, _key(METHOD_VERSION, spec, blocks))
+            blocks = [[month, self.panel.months[month].returns, *self._inputs(month)] for month in window.months]
+            fits[window.known_at] = Part("window", window.known_at, window, _key(method, blocks))
         return fits
 
     @cached_property
     def scores(self) -> dict[int, list[Part]]:
-        """By month. No key here depends on its month's own returns, unless its window was fitted on them."""
+        """By month. Closing a month leaves the keys of what was served for it as they were."""
         fitted_on = first_fitted_on(self.windows)
         scores = {month: list(self._parts(month, fitted_on.get(month))) for month in self.panel.months}
         return {month: parts for month, parts in scores.items() if parts}
@@ -56,30 +80,41 @@ class Plan:
         return [*self.fits.values(), *(part for parts in self.scores.values() for part in parts)]
 
     def _parts(self, month: int, fitted_on: Window | None) -> Iterator[Part]:
-        served_by = serving(self.windows, month)
-        windows: dict[Role, Window | None] = (
-            {"weights": served_by}
+        stored, served_by = self.panel.months[month], serving(self.windows, month)
+        labels = [self.panel.version.labels, stored.labels]
+        # Each role's window, and what it reads beyond the month's inputs.
+        roles: dict[Role, tuple[Window | None, object]] = (
+            {"weights": (served_by, []), "sensitivities": (served_by, [])}
             if isinstance(self.spec, PolicySpec)
-            else {"in_sample": fitted_on, "sensitivities": served_by, "forecasts": served_by}
+            else {
+                "in_sample": (fitted_on, labels),
+                "sensitivities": (served_by, []),
+                "forecasts": (served_by, []),
+                "debiased": (served_by if stored.with_return else None, [labels, stored.returns]),
+            }
         )
-        for role, window in windows.items():
+        for role, (window, more) in roles.items():
             if window:
-                key = _key(role, self.fits[window.known_at].key, self._inputs(self.panel.months[month]))
-                yield Part(role, month, window, key)
+                yield Part(role, month, window, _key(role, self.fits[window.known_at].key, self._inputs(month), more))
 
-    def _inputs(self, stored: PanelMonth) -> list[str]:
-        return [stored.characteristics, stored.market] if self.reads_market else [stored.characteristics]
-
-    @property
-    def reads_market(self) -> bool:
-        return isinstance(self.spec, PolicySpec) and self.spec.benchmark == "value"
+    def _inputs(self, month: int) -> list[str]:
+        stored = self.panel.months[month]
+        return [stored.ids, stored.characteristics, stored.market]
 
 
-def load_plan(session: Session, job_id: str) -> Plan:
+def columns_of(spec: Spec, panel: PanelVersion) -> list[int]:
+    """The positions of the panel's characteristics that a model uses."""
+    return positions_of(spec.universe.characteristics if isinstance(spec, PremiaSpec) else None, panel.characteristics)
+
+
+@lru_cache(maxsize=32)
+def plan_of(store: Store, job_id: str) -> Plan:
+    """That of the model version which a job makes, or made."""
     query = select(Model.spec, PanelVersion).select_from(ModelVersion).join(Model)
     query = query.join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
-    spec, panel_version = session.execute(query.where(ModelVersion.job_id == job_id)).one()
-    return Plan(SPECS.validate_python(spec), load_panel(session, panel_version))
+    with store.read() as session:
+        spec, panel_version = session.execute(query.where(ModelVersion.job_id == job_id)).one()
+        return Plan(SPECS.validate_python(spec), load_panel(session, panel_version))
 
 
 def _key(*inputs: object) -> str:

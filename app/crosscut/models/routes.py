@@ -1,13 +1,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from sqlalchemy import select
 
 from crosscut.jobs.schemas import JobReply
+from crosscut.models.outputs import stored_outputs
 from crosscut.models.schemas import ModelReply, ModelRequest, WindowReply
 from crosscut.models.served import find_served
 from crosscut.models.submit import submit_model
-from crosscut.store.tables import ModelOutput, Output
 from crosscut.web.dependencies import NO_QUERY, NameInPath, ServiceDep, VersionQuery
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
@@ -24,10 +23,5 @@ def create_model(service: ServiceDep, request: ModelRequest) -> JobReply:
 def read_model(service: ServiceDep, name: NameInPath, query: Annotated[VersionQuery, Query()]) -> ModelReply:
     with service.store.read() as session:
         served = find_served(session, name, query.version, PremiaSpec, PolicySpec)
-        windows = session.scalars(
-            select(Output.details)
-            .join(ModelOutput)
-            .where(ModelOutput.version_id == served.version.id, ModelOutput.role == "window")
-            .order_by(ModelOutput.month)
-        ).all()
+        windows = [window.details for window in stored_outputs(session, served.version, "window")]
     return ModelReply(name=name, windows=[WindowReply(**window) for window in windows], **served.meta())

@@ -2,7 +2,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from crosscut.web.dependencies import NAME_PATTERN
+from crosscut.names import NAME_PATTERN
 from crosscut_engine.specs import Spec, Strict
 
 SPECS: TypeAdapter[Spec] = TypeAdapter(Spec)
@@ -20,7 +20,7 @@ class WindowReply(BaseModel):
     known_at: str = Field(description="The month of its last return, and the first month that it serves.")
     skipped_months: int = Field(description="Months in it that are open or absent.")
     device: str
-    fit: dict[str, Any] = Field(description="The sample's size, and the settings that validation chose.")
+    fit: dict[str, Any] = Field(description="The sample's size, what passed the screen, and what validation chose.")
 
 
 class ModelReply(BaseModel):
@@ -28,5 +28,6 @@ class ModelReply(BaseModel):
     version: int
     panel: str
     panel_version: int
+    look_ahead: bool = Field(description="True on full-sample betas.")
     spec: Spec = Field(description="With every default resolved.")
     windows: list[WindowReply]

@@ -1,12 +1,14 @@
 """The finished model version that a request reads."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from crosscut.models.plan import columns_of
 from crosscut.models.schemas import SPECS
 from crosscut.problems import ProblemError, quote
 from crosscut.store.blocks import read_arrays
@@ -32,13 +34,23 @@ class Served(Generic[Kind]):
             "panel": self.panel,
             "panel_version": self.panel_version.number,
             "spec": self.spec.model_dump(),
+            # Full-sample betas use returns from after the month they stand in.
+            "look_ahead": bool((self.panel_version.betas or {}).get("look_ahead")),
             **more,
         }
 
-    def monthly(self, session: Session) -> NDArray[Any]:
-        """A row a month: raw premia, or the portfolio's ledger."""
-        assert self.version.monthly is not None
-        return read_arrays(session, [self.version.monthly])[0]
+    @cached_property
+    def characteristics(self) -> list[str]:
+        return [self.panel_version.characteristics[at] for at in columns_of(self.spec, self.panel_version)]
+
+    @property
+    def sensitivity_units(self) -> str:
+        what = "decimal return a month" if isinstance(self.spec, PremiaSpec) else "weight before centring and limits"
+        return f"{what}, per unit of the transformed characteristic"
+
+    def ledger(self, session: Session) -> NDArray[Any]:
+        assert self.version.ledger is not None
+        return read_arrays(session, [self.version.ledger])[0]
 
 
 def find_served(session: Session, name: str, number: int | None, *kinds: type[Kind]) -> Served[Kind]:
@@ -58,6 +70,5 @@ def find_served(session: Session, name: str, number: int | None, *kinds: type[Ki
     ]
     spec = SPECS.validate_python(stored_spec)
     if not isinstance(spec, kinds):
-        routes = "premia, sensitivities and forecasts" if spec.kind == "premia" else "weights, returns and performance"
-        raise ProblemError(422, f"Model {quote(name)} is a {spec.kind} model. Its results are {routes}.")
+        raise ProblemError(422, f"Model {quote(name)} is a {spec.kind} model, and this is for the other kind.")
     return Served(name, spec, version, panel, panel_version)

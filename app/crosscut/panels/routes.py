@@ -2,10 +2,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query
 
-from crosscut.ingest.schemas import Report
 from crosscut.jobs.schemas import JobReply
-from crosscut.panels.schemas import PanelReply, UploadForm
-from crosscut.panels.store import find_panel, submit_upload
+from crosscut.panels.schemas import BetasRequest, PanelReply, UploadForm
+from crosscut.panels.store import find_panel
+from crosscut.panels.submit import submit_betas, submit_upload
 from crosscut.web.dependencies import NO_QUERY, NO_REPEATED_FIELDS, NameInPath, ServiceDep, VersionQuery
 from crosscut_engine.months import format_month
 
@@ -18,6 +18,12 @@ def upload_panel(
 ) -> JobReply:
     """Upload a panel: one row for each asset and month. A fault in the file is reported as the job's `error`."""
     return submit_upload(service, name, form, form.file.file)
+
+
+@router.post("/{name}/betas", status_code=202, dependencies=[NO_QUERY])
+def estimate_betas(service: ServiceDep, name: NameInPath, request: BetasRequest) -> JobReply:
+    """The first pass of a two-pass regression: a new panel whose characteristics are betas on uploaded factors."""
+    return submit_betas(service, name, request)
 
 
 @router.get("/{name}")
@@ -33,5 +39,6 @@ def read_panel(service: ServiceDep, name: NameInPath, query: Annotated[VersionQu
         last_month=format_month(max(panel.months)),
         characteristics=panel.version.characteristics,
         labels=panel.version.labels,
-        report=Report.model_validate(panel.version.report),
+        report=panel.version.report,
+        betas=panel.version.betas,
     )

@@ -1,11 +1,45 @@
-from fastapi import UploadFile
-from pydantic import BaseModel, Field
+from typing import Literal, Self
 
+from fastapi import UploadFile
+from pydantic import BaseModel, Field, model_validator
+
+from crosscut.factors.schemas import FactorChoice, FactorSource
 from crosscut.ingest.schemas import Report, UploadFields
+from crosscut.names import NAME_PATTERN
+from crosscut_engine.specs import MAX_MONTHS
 
 
 class UploadForm(UploadFields):
     file: UploadFile = Field(description="CSV or Parquet.", exclude=True)
+
+
+class BetasRequest(FactorChoice):
+    name: str = Field(pattern=NAME_PATTERN, description="Of the new panel.")
+    method: Literal["linear", "neural"] = "linear"
+    window_months: int | None = Field(
+        60, ge=3, le=MAX_MONTHS, description="Null uses the full sample, and looks ahead."
+    )
+    min_months: int = Field(24, ge=3, description="An asset with fewer returns in its window has no betas.")
+    seed: int = Field(0, ge=0, lt=2**63)
+
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        if self.window_months and self.min_months > self.window_months:
+            raise ValueError(f"`min_months` is {self.min_months}, which is more than `window_months`. Lower it")
+        return self
+
+
+class Betas(BaseModel):
+    """Where a panel of betas came from."""
+
+    panel: str
+    panel_version: int
+    factors: FactorSource
+    method: Literal["linear", "neural"]
+    window_months: int | None
+    min_months: int
+    seed: int
+    look_ahead: bool = Field(description="True for full-sample betas, which nobody could have traded on.")
 
 
 class PanelReply(BaseModel):
@@ -17,4 +51,5 @@ class PanelReply(BaseModel):
     last_month: str
     characteristics: list[str]
     labels: list[str]
-    report: Report
+    report: Report | None = Field(description="For a panel that was uploaded.")
+    betas: Betas | None = Field(description="For a panel of betas.")

@@ -1,27 +1,20 @@
 """Panel versions: lists of month blocks."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import BinaryIO
 
 import numpy as np
-from sqlalchemy import exists, select, update
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from crosscut.ingest.panel import CheckedPanel
-from crosscut.ingest.schemas import UploadFields
+from crosscut.ingest.panel import MonthData
 from crosscut.jobs.leases import Commit
-from crosscut.jobs.lifecycle import Work, create_job, describe_job, new_job_id
-from crosscut.jobs.schemas import JobReply
-from crosscut.panels.uploads import discard_upload, save_upload
 from crosscut.problems import ProblemError, quote
-from crosscut.service import Service
-from crosscut.store.blocks import BlockWriter
+from crosscut.store.blocks import BlockWriter, read_arrays, read_blocks
 from crosscut.store.clock import Now
 from crosscut.store.database import Store
-from crosscut.store.tables import Panel, PanelMonth, PanelVersion
+from crosscut.store.tables import Document, Panel, PanelMonth, PanelVersion
 from crosscut.store.versions import choose_version
 
 
@@ -35,65 +28,48 @@ class StoredPanel:
         return [month for month, stored in self.months.items() if stored.with_return]
 
 
-def submit_upload(service: Service, name: str, fields: UploadFields, file: BinaryIO) -> JobReply:
-    taken = ProblemError(409, f"A panel named {quote(name)} already exists. Choose another name.")
-    with service.store.read() as session:
-        if session.scalar(select(exists().where(Panel.name == name))):
-            raise taken
-    job_id, document = new_job_id(), fields.model_dump(by_alias=True, exclude_none=True)
-    save_upload(service.store, job_id, file)
-    try:
-        with service.store.write() as session:
-            result = {"panel": name, "version": 1, "url": f"/v1/panels/{name}"}
-            queues = create_job(session, job_id, "upload", result, [[Work("ingest", "short", document)]])
-            session.add(panel := Panel(name=name, fields=document))
-            session.flush()
-            session.add(PanelVersion(panel_id=panel.id, number=1, job_id=job_id))
-            job = describe_job(session, job_id)
-    except IntegrityError:
-        with service.store.write() as session:
-            discard_upload(session, job_id)
-        raise taken from None
-    service.broker.wake_all(queues)
-    return job
-
-
-def write_panel(store: Store, job_id: str, panel: CheckedPanel, tick: Callable[[], None]) -> Commit:
-    """Write the blocks, and return the step that makes the version visible."""
-    months = []
+def write_panel(store: Store, job_id: str, months: Iterable[MonthData], description: Document) -> Commit:
+    """Write the blocks, and return the step that makes the version visible. `description` has its other columns."""
+    rows, assets = [], set[bytes]()
     with BlockWriter(store) as blocks:
-        for month in panel.months():
-            months.append(
+        for month in months:
+            assets.update(month.ids.tolist())
+            rows.append(
                 PanelMonth(
                     month=month.month,
                     assets=len(month.ids),
                     with_return=int(np.isfinite(month.returns).sum()),
                     with_market_cap=int(np.isfinite(month.market["market_cap"]).sum()),
-                    ids=blocks.add_array(month.ids),
+                    with_half_spread=int(np.isfinite(month.market["half_spread"]).sum()),
+                    # As wide as this month needs, so that its bytes do not depend on any other month.
+                    ids=blocks.add_array(month.ids.astype(f"S{np.strings.str_len(month.ids).max()}")),
                     characteristics=blocks.add_array(month.characteristics),
                     market=blocks.add_array(month.market),
                     labels=blocks.add(json.dumps(month.labels, separators=(",", ":")).encode()),
                     returns=blocks.add_array(month.returns),
                 )
             )
-            tick()
 
     def commit(session: Session) -> None:
-        publish = update(PanelVersion).filter_by(job_id=job_id).returning(PanelVersion.id)
-        version_id = session.scalars(
-            publish.values(
-                published_at=Now(),
-                characteristics=panel.characteristics,
-                labels=panel.labels,
-                assets=panel.assets,
-                report=panel.report.model_dump(),
-            )
-        ).one()
-        for stored in months:
+        publish = (
+            update(PanelVersion).filter_by(job_id=job_id).values(published_at=Now(), assets=len(assets), **description)
+        )
+        version_id = session.scalars(publish.returning(PanelVersion.id)).one()
+        for stored in rows:
             stored.version_id = version_id
-        session.add_all(months)
+        session.add_all(rows)
 
     return commit
+
+
+def read_labels(session: Session, stored: PanelMonth) -> list[list[str | None]]:
+    return json.loads(read_blocks(session, [stored.labels])[stored.labels])
+
+
+def read_month(session: Session, stored: PanelMonth) -> MonthData:
+    """Without its characteristics."""
+    ids, market, returns = read_arrays(session, [stored.ids, stored.market, stored.returns])
+    return MonthData(stored.month, ids, np.zeros((len(ids), 0)), market, read_labels(session, stored), returns)
 
 
 def find_panel(session: Session, name: str, number: int | None = None) -> StoredPanel:

@@ -4,21 +4,24 @@ from functools import partial
 from typing import Annotated, Any
 
 import polars as pl
-import pyarrow as pa
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
+from crosscut.models.outputs import AssetRows, StoredOutput, one_asset, stored_outputs, whole_month
 from crosscut.models.plan import Role
 from crosscut.models.served import find_served
-from crosscut.results.asset_rows import AssetRows, StoredMonth, one_asset, stored_months, whole_month
-from crosscut.results.premia import UNITS as PREMIA_UNITS
-from crosscut.results.queries import TableQuery
-from crosscut.results.tables import TABLE, Chunk, frame, month_column, table_reply
 from crosscut.store.database import Store
 from crosscut.web.dependencies import NameInPath, ServiceDep
+from crosscut.web.queries import TableQuery
+from crosscut.web.tables import TABLE, Chunk, asset_column, frame, month_column, table_reply
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
-UNITS = {"sensitivities": PREMIA_UNITS, "forecasts": "decimal return over the next month", "weights": "share of wealth"}
+UNITS = {"forecasts": "decimal return over the next month", "weights": "share of wealth"}
+KINDS: dict[Role, list[type[PremiaSpec | PolicySpec]]] = {
+    "sensitivities": [PremiaSpec, PolicySpec],
+    "forecasts": [PremiaSpec],
+    "weights": [PolicySpec],
+}
 
 router = APIRouter(prefix="/models/{name}", responses=TABLE)
 
@@ -30,9 +33,9 @@ class AssetQuery(TableQuery):
 AssetQueryDep = Annotated[AssetQuery, Query()]
 
 
-@router.get("/sensitivities", tags=["premia"])
+@router.get("/sensitivities", tags=["premia", "policies"])
 def read_sensitivities(request: Request, service: ServiceDep, name: NameInPath, query: AssetQueryDep) -> Response:
-    """The derivative of each asset's forecast with respect to each transformed characteristic."""
+    """The derivative of each asset's forecast, or weight, with respect to each transformed characteristic."""
     return _reply(request, service.store, name, query, "sensitivities")
 
 
@@ -53,20 +56,22 @@ def _reply(request: Request, store: Store, name: str, query: AssetQuery, role: R
         keys: dict[str, Any] = {"month": month_column(rows.months)}
         if role == "weights":
             keys["holding_month"] = month_column(rows.months + 1)
-        keys["asset"] = pl.Series(pa.array(rows.ids.tolist(), pa.string()))
+        keys["asset"] = asset_column(rows.ids)
         return frame(keys | dict(zip(columns, rows.values.T.copy(), strict=True)))
 
-    def load(stored: StoredMonth) -> pl.DataFrame:
+    def load(stored: StoredOutput) -> pl.DataFrame:
         with store.read() as session:
             return to_frame(whole_month(session, stored))
 
     with store.read() as session:
-        served = find_served(session, name, query.version, PolicySpec if role == "weights" else PremiaSpec)
-        columns = served.panel_version.characteristics if role == "sensitivities" else [role.removesuffix("s")]
-        months = stored_months(session, served.version, role, query.span if query.names_months or query.asset else None)
+        served = find_served(session, name, query.version, *KINDS[role])
+        columns = served.characteristics if role == "sensitivities" else [role.removesuffix("s")]
+        months = stored_outputs(
+            session, served.version, role, query.span if query.names_months or query.asset else None
+        )
         table: pl.DataFrame | list[Chunk]
         if query.asset or not months:
             table = to_frame(one_asset(session, months, query.asset or "", len(columns)))
         else:
-            table = [Chunk(stored.assets, partial(load, stored)) for stored in months]
-    return table_reply(request, query, table, served.meta(units=UNITS[role]))
+            table = [Chunk(stored.details["assets"], partial(load, stored)) for stored in months]
+    return table_reply(request, query, table, served.meta(units=UNITS.get(role, served.sensitivity_units)))

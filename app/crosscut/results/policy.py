@@ -1,7 +1,8 @@
 """What a policy's served weights earned."""
 
 from dataclasses import asdict
-from typing import Annotated
+from functools import reduce
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -9,69 +10,123 @@ from fastapi import APIRouter, Query, Request, Response
 from numpy.typing import NDArray
 from pydantic import Field
 
-from crosscut.models.served import find_served
-from crosscut.results.queries import TableQuery
-from crosscut.results.tables import TABLE, frame, month_column, table_reply
-from crosscut.store.database import Store
-from crosscut.store.tables import Document
+from crosscut.factors.schemas import FactorChoice, FactorNames
+from crosscut.factors.store import choose_factors, load_factors
+from crosscut.models.served import Served, find_served
+from crosscut.names import NAME_PATTERN
 from crosscut.web.dependencies import NameInPath, ServiceDep
-from crosscut_engine.policy.accounting import net_returns
-from crosscut_engine.policy.performance import performance
+from crosscut.web.queries import TableQuery
+from crosscut.web.tables import TABLE, frame, month_column, table_reply
+from crosscut_engine.arrays import Floats, mean_of_known
+from crosscut_engine.policy.accounting import PORTFOLIOS, WEIGHT_STATISTICS, net_returns
+from crosscut_engine.policy.performance import CONFIDENCE, RESAMPLES, block_months, performance, utility_difference
+from crosscut_engine.series import regress_on_factors
 from crosscut_engine.specs import PolicySpec
 
 router = APIRouter(prefix="/models/{name}", tags=["policies"], responses=TABLE)
+Ledger = NDArray[np.void]
 
 
 class CostQuery(TableQuery):
-    cost: float | None = Field(None, ge=0, le=1, description="Per unit traded. By default, the panel's half-spreads.")
+    cost: float | None = Field(
+        None, ge=0, le=1, description="Per unit traded. By default, the spec's rate or the panel's half-spreads."
+    )
 
 
-CostQueryDep = Annotated[CostQuery, Query()]
+class PerformanceQuery(CostQuery):
+    compare: list[Annotated[str, Field(pattern=NAME_PATTERN)]] = Field(
+        [], max_length=20, description="Other policies. Repeat it for several."
+    )
+    factors: FactorNames = Field([], description="Uploaded factors, for alphas. Repeat it for several.")
+    factor: list[str] = Field([], description="Which of their columns. By default, all but RF.")
 
 
 @router.get("/returns")
-def read_returns(request: Request, service: ServiceDep, name: NameInPath, query: CostQueryDep) -> Response:
+def read_returns(
+    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[CostQuery, Query()]
+) -> Response:
     """The return, over `holding_month`, of the portfolio set at the end of each `month`."""
-    spec, ledger, meta = _load(service.store, name, query)
+    with service.store.read() as session:
+        served = find_served(session, name, query.version, PolicySpec)
+        ledger = served.ledger(session)
+    rate, meta = _cost(served, ledger, query)
+    ledger = ledger[query.wants(ledger["month"])]
     table = frame(
         {
             "month": month_column(ledger["month"]),
             "holding_month": month_column(ledger["month"] + 1),
-            "realised": np.isfinite(ledger["gross"]),
-            "gross": ledger["gross"],
-            "net": net_returns(ledger, query.cost),
-            "turnover": ledger["turnover"],
-            "benchmark": ledger[spec.benchmark],
+            "realised": np.isfinite(ledger["gross"][:, 0]),
+            "gross": ledger["gross"][:, 0],
+            "net": net_returns(ledger, rate)[:, 0],
+            "turnover": ledger["turnover"][:, 0],
+            "benchmark": ledger["gross"][:, PORTFOLIOS.index(served.spec.benchmark)],
             "missing_returns": ledger["missing_returns"],
         }
     )
-    return table_reply(request, query, table, meta | {"units": "decimal return a month"})
+    return table_reply(request, query, table, served.meta(units="decimal return a month", **meta))
 
 
 @router.get("/performance")
-def read_performance(request: Request, service: ServiceDep, name: NameInPath, query: CostQueryDep) -> Response:
-    """Out-of-sample statistics of the policy, gross and net, beside both benchmarks."""
-    spec, ledger, meta = _load(service.store, name, query)
-    ledger = ledger[np.isfinite(ledger["gross"])]
-    held = {name: ledger[name].mean() if len(ledger) else np.nan for name in ("turnover", "largest_weight", "shorts")}
-    series = {
-        "gross": (ledger["gross"], held),
-        "net": (net_returns(ledger, query.cost), held),
-        "equal_benchmark": (ledger["equal"], dict.fromkeys(held, np.nan)),
-        "value_benchmark": (ledger["value"], dict.fromkeys(held, np.nan)),
-    }
-    rows = [
-        {"portfolio": portfolio, **asdict(performance(returns, spec.utility.gamma)), **more}
-        for portfolio, (returns, more) in series.items()
-    ]
-    units = "monthly decimals, except that `sharpe` is annualised"
-    return table_reply(request, query, pl.DataFrame(rows).fill_nan(None), meta | {"units": units})
+def read_performance(
+    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[PerformanceQuery, Query()]
+) -> Response:
+    """Out-of-sample statistics, gross and net, of the policy, any it is compared with, and both benchmarks.
 
-
-def _load(store: Store, name: str, query: CostQuery) -> tuple[PolicySpec, NDArray[np.void], Document]:
-    with store.read() as session:
+    Every row has the same months, this model's utility function and this model's costs.
+    """
+    with service.store.read() as session:
         served = find_served(session, name, query.version, PolicySpec)
-        ledger = served.monthly(session)
+        others = [find_served(session, other, None, PolicySpec) for other in dict.fromkeys(query.compare)]
+        ledgers = [model.ledger(session) for model in (served, *others)]
+        source = (
+            choose_factors(session, FactorChoice(factors=query.factors, columns=query.factor))
+            if query.factors
+            else None
+        )
+        factors = load_factors(session, source) if source else None
+    rate, meta = _cost(served, ledgers[0], query)
+    months = reduce(np.intersect1d, (ledger["month"][np.isfinite(ledger["gross"][:, 0])] for ledger in ledgers))
+    months = months[query.wants(months)]
+    ledgers = [ledger[np.isin(ledger["month"], months)] for ledger in ledgers]
+    portfolios = [(model.name, ledger, 0) for model, ledger in zip((served, *others), ledgers, strict=True)]
+    portfolios += [(None, ledgers[0], place) for place in (1, 2)]  # type: ignore[misc]
+
+    def returns(ledger: Ledger, place: int, basis: str) -> Floats:
+        return (ledger["gross"] if basis == "gross" else net_returns(ledger, rate))[:, place]
+
+    rows = [
+        {"model": model, "portfolio": PORTFOLIOS[place], "basis": basis}
+        | _statistics(
+            returns(ledger, place, basis),
+            returns(ledgers[0], 0, basis),
+            served.spec,
+            factors.at(months) if factors else None,
+        )
+        | {column: float(mean_of_known(ledger[column][:, place])) for column in ("turnover", *WEIGHT_STATISTICS)}
+        | {"training_volatility": float(mean_of_known(ledger["training_volatility"])) if model else np.nan}
+        for model, ledger, place in portfolios
+        for basis in ("gross", "net")
+    ]
+    meta |= {
+        "units": "monthly decimals, except that `sharpe` is annualised",
+        "compared": {other.name: other.version.number for other in others},
+        "factors": source and source.model_dump(),
+        "interval": {"confidence": CONFIDENCE, "resamples": RESAMPLES, "block_months": block_months(len(months))},
+    }
+    return table_reply(request, query, pl.DataFrame(rows).fill_nan(None), served.meta(**meta))
+
+
+def _statistics(returns: Floats, reference: Floats, spec: PolicySpec, factors: Floats | None) -> dict[str, Any]:
+    found = asdict(performance(returns, spec.utility))
+    names = "utility_difference", "utility_difference_lower", "utility_difference_upper"
+    found |= dict(zip(names, utility_difference(reference, returns, spec.utility), strict=True))
+    if factors is not None:
+        fit = regress_on_factors(returns, factors)
+        found |= {"alpha": fit.coefficients[0], "alpha_se": fit.errors[0], "alpha_months": fit.months}
+    return found
+
+
+def _cost(served: Served[PolicySpec], ledger: Ledger, query: CostQuery) -> tuple[float | None, dict[str, Any]]:
+    rate = served.spec.flat_cost if query.cost is None else query.cost
     spreads = "half_spread" if np.isfinite(ledger["spread_cost"]).any() else None
-    meta = served.meta(cost=spreads if query.cost is None else query.cost)
-    return served.spec, ledger[query.wants(ledger["month"])], meta
+    return rate, {"cost": spreads if rate is None else rate}

@@ -1,39 +1,28 @@
-"""Risk premia, their bands and their summary."""
+"""Risk premia, their summary, and what is behind one of them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from crosscut.models.served import Served, find_served
-from crosscut.problems import ProblemError, quote
-from crosscut.results.queries import MonthText, TableQuery
-from crosscut.results.tables import TABLE, frame, month_column, table_reply
-from crosscut.store.database import Store
+from crosscut.factors.store import load_factors
+from crosscut.models.outputs import stored_outputs
+from crosscut.models.schemas import WindowReply
+from crosscut.panels.schemas import Betas
+from crosscut.problems import ProblemError
+from crosscut.results.bands import Bands, PremiaQuery, SmoothedQuery
+from crosscut.results.reading import AggregateQuery, Reading
 from crosscut.web.dependencies import NameInPath, ServiceDep
-from crosscut_engine.arrays import ratio
-from crosscut_engine.months import parse_month
-from crosscut_engine.premia.statistics import SMOOTHING_MONTHS, RawPremia, band_months, smooth, summarise
-from crosscut_engine.specs import MAX_MONTHS, PremiaSpec
-
-UNITS = "decimal return a month, per unit of the transformed characteristic"
+from crosscut.web.tables import TABLE, month_column
+from crosscut_engine.arrays import Floats, ratio
+from crosscut_engine.premia.statistics import SMOOTHING_MONTHS, Monthly, shanken_errors, smooth, summarise
+from crosscut_engine.specs import MAX_MONTHS
 
 router = APIRouter(prefix="/models/{name}/premia", tags=["premia"], responses=TABLE)
 
 
-class RawQuery(TableQuery):
-    characteristic: list[str] = Field([], description="Repeat it for several. By default, all.")
-    as_of: MonthText = Field(None, description="Use only what was known at the end of this month.")
-
-
-class PremiaQuery(RawQuery):
-    band: Literal["rolling"] = "rolling"
-    multiplier: float = Field(3, gt=0, le=100, description="The band's half-width, in standard deviations.")
-
-
-class SummaryQuery(RawQuery):
+class SummaryQuery(AggregateQuery):
     lags: int | None = Field(None, ge=0, le=MAX_MONTHS, description="Newey-West lags, in refits. 0 is Fama-MacBeth.")
 
 
@@ -42,31 +31,9 @@ def read_premia(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[PremiaQuery, Query()]
 ) -> Response:
     """A row for each month and characteristic."""
-    served, names, months, raw = _load(service.store, name, query)
-    premia = smooth(raw, months[query.wants(months)], served.spec)
-    half_width = query.multiplier * premia.deviation.ravel()
-    table = frame(
-        {
-            "month": month_column(premia.months.repeat(len(names))),
-            "characteristic": names.gather(np.tile(np.arange(len(names)), len(premia.months))),
-            "raw": premia.raw.ravel(),
-            "premium": premia.premium.ravel(),
-            "lower": premia.premium.ravel() - half_width,
-            "upper": premia.premium.ravel() + half_width,
-        }
-    ).with_columns(
-        important=(pl.col("lower") > 0) | (pl.col("upper") < 0),
-        known_at=month_column(premia.known_at.repeat(len(names))),
-    )
-    meta = served.meta(
-        units=UNITS,
-        band=query.band,
-        multiplier=query.multiplier,
-        smoothing_months=SMOOTHING_MONTHS,
-        band_months=band_months(served.spec),
-        as_of=query.as_of,
-    )
-    return table_reply(request, query, table, meta)
+    reading = Reading(service.store, name, query)
+    bands = Bands(reading, query, reading.months(fitted_only=False))
+    return reading.reply(request, bands.months, bands.columns, **bands.meta)
 
 
 @router.get("/summary")
@@ -74,36 +41,64 @@ def read_summary(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[SummaryQuery, Query()]
 ) -> Response:
     """Each characteristic's mean raw premium and its standard error, with one observation per refit."""
-    served, names, _, raw = _load(service.store, name, query)
-    summary = summarise(raw.where(query.wants(raw.months)), served.spec, query.lags)
-    table = frame(
-        {
-            "characteristic": names,
-            "mean": summary.mean,
-            "se": summary.se,
-            "t": ratio(summary.mean, summary.se),
-            "refits": summary.refits,
+    reading = Reading(service.store, name, query)
+    spec = reading.served.spec
+    overall = reading.wanted(query.aggregate, "all")
+    factors = _factors(reading, overall)
+
+    def columns(group: str) -> dict[str, Any]:
+        summary = summarise(reading.wanted(query.aggregate, group), spec, query.lags)
+        found = {"mean": summary.mean, "se": summary.se, "t": ratio(summary.mean, summary.se), "refits": summary.refits}
+        if factors is not None:
+            # The correction needs every factor's premium, whichever are asked for.
+            raw = reading.grouped(query.aggregate).series(group, list(range(factors.shape[1])))
+            whole = summarise(raw.where(np.isin(raw.months, overall.months)), spec, query.lags)
+            errors = shanken_errors(whole, factors)[reading.columns]
+            found |= {"shanken_se": errors, "shanken_t": ratio(summary.mean, errors)}
+        return found
+
+    lags = summarise(overall, spec, query.lags).lags
+    return reading.reply(request, None, columns, aggregate=query.aggregate, lags=lags)
+
+
+@router.get("/explain")
+def explain_premium(
+    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[SmoothedQuery, Query()]
+) -> Response:
+    """The raw premia that one `characteristic`'s premium in one `month` is the mean of. `meta` has their windows."""
+    if len(query.characteristic) != 1 or not query.month:
+        raise ProblemError(422, "Give one `characteristic` and one `month` to explain.")
+    reading = Reading(service.store, name, query)
+    month = reading.months(fitted_only=False)
+    if not len(month):
+        raise ProblemError(404, f"The model has no premium for {query.month}. Its premia list the months that it has.")
+    fitted = reading.series(query.aggregate, "all").months
+    last = fitted[fitted <= month[0]][-1]
+    behind = (fitted <= last) & (fitted > (last - SMOOTHING_MONTHS if query.smoothing == "rolling" else 0))
+    known_at = reading.series(query.aggregate, "all").known_at[behind]
+
+    def columns(group: str) -> dict[str, Any]:
+        raw = reading.series(query.aggregate, group)
+        values, present = raw.values[behind], np.isfinite(raw.values[behind])
+        return {
+            "raw": values,
+            "weight": ratio(present.astype(float), present.sum(axis=0), fill=0),
+            "known_at": month_column(known_at),
+            "premium": raw.carried(smooth(raw, query.smoothing), month).repeat(len(values)),
         }
-    )
-    return table_reply(request, query, table, served.meta(units=UNITS, lags=summary.lags, as_of=query.as_of))
+
+    with service.store.read() as session:
+        stored = stored_outputs(session, reading.served.version, "window", (int(known_at[0]), int(known_at[-1])))
+    windows = [WindowReply(**window.details).model_dump() for window in stored]
+    settings = query.model_dump(include={"month", "aggregate", "smoothing"})
+    return reading.reply(request, fitted[behind], columns, windows=windows, **settings)
 
 
-def _load(store: Store, name: str, query: RawQuery) -> tuple[Served[PremiaSpec], pl.Series, np.ndarray, RawPremia]:
-    """The model, the characteristics wanted, the months it has rows for, and the raw premia known by `as_of`."""
-    with store.read() as session:
-        served = find_served(session, name, query.version, PremiaSpec)
-        monthly = served.monthly(session)
-    names = served.panel_version.characteristics
-    columns = _columns(names, query.characteristic)
-    as_of = parse_month(query.as_of or "9999-12")
-    known = monthly[monthly["fitted"] & (monthly["known_at"] <= as_of)]
-    raw = RawPremia(known["month"], known["known_at"], known["median"][:, columns])
-    return served, pl.Series(names).gather(columns), monthly["month"][monthly["month"] <= as_of], raw
-
-
-def _columns(names: list[str], wanted: list[str]) -> list[int]:
-    positions = {name.casefold(): position for position, name in enumerate(names)}
-    for name in wanted:
-        if name.casefold() not in positions:
-            raise ProblemError(422, f"The panel has no characteristic {quote(name)}. GET /v1/panels/NAME lists them.")
-    return sorted({positions[name.casefold()] for name in wanted} or positions.values())
+def _factors(reading: Reading, raw: Monthly) -> Floats | None:
+    """For the second pass on untransformed betas: the returns (months, factors) of the model's factors."""
+    served = reading.served
+    if not served.panel_version.betas or served.spec.transform != "none":
+        return None
+    source = Betas.model_validate(served.panel_version.betas).factors
+    with reading.store.read() as session:
+        return load_factors(session, source.model_copy(update={"columns": served.characteristics})).at(raw.months)

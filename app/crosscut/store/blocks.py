@@ -112,6 +112,8 @@ def collect_blocks(session: Session, older_than: float) -> None:
 
 
 def _pieces(span: Span) -> Iterable[tuple[str, int, int, int]]:
+    if span.start == span.stop:
+        return
     for part in range(span.start // PART_BYTES, (span.stop - 1) // PART_BYTES + 1):
         start, stop = max(span.start, part * PART_BYTES), min(span.stop, (part + 1) * PART_BYTES)
         yield span.block, part, start - part * PART_BYTES, stop - start

@@ -93,6 +93,15 @@ class Unit(Base):
     lease_ends_at: Mapped[float | None]
 
 
+class Version:
+    """Numbered at submission, and visible once `published_at` is set. From then on it never changes."""
+
+    id: Mapped[Id]
+    number: Mapped[int]
+    job_id: Mapped[JobId]
+    published_at: Mapped[float | None]
+
+
 class Panel(Base):
     __tablename__ = "panels"
     id: Mapped[Id]
@@ -101,20 +110,16 @@ class Panel(Base):
     created_at: Mapped[Created]
 
 
-class PanelVersion(Base):
-    """Numbered at submission, and visible once `published_at` is set."""
-
+class PanelVersion(Version, Base):
     __tablename__ = "panel_versions"
     __table_args__ = (UniqueConstraint("panel_id", "number"),)
-    id: Mapped[Id]
     panel_id: Mapped[int] = mapped_column(ForeignKey("panels.id", ondelete="CASCADE"))
-    number: Mapped[int]
-    job_id: Mapped[JobId]
-    published_at: Mapped[float | None]
     characteristics: Mapped[list[str]] = mapped_column(default=list)
     labels: Mapped[list[str]] = mapped_column(default=list)
     assets: Mapped[int] = mapped_column(default=0)
-    report: Mapped[Document] = mapped_column(default=dict)
+    # One of these two says where it came from.
+    report: Mapped[Document | None]
+    betas: Mapped[Document | None]
 
 
 class PanelMonth(Base):
@@ -124,11 +129,32 @@ class PanelMonth(Base):
     assets: Mapped[int]
     with_return: Mapped[int]
     with_market_cap: Mapped[int]
+    with_half_spread: Mapped[int]
     ids: Mapped[BlockHash]
     characteristics: Mapped[BlockHash]
     market: Mapped[BlockHash]
     labels: Mapped[BlockHash]
     returns: Mapped[BlockHash]
+
+
+class Factors(Base):
+    __tablename__ = "factors"
+    id: Mapped[Id]
+    name: Mapped[Name]
+    fields: Mapped[Document]
+    created_at: Mapped[Created]
+
+
+class FactorVersion(Version, Base):
+    __tablename__ = "factor_versions"
+    __table_args__ = (UniqueConstraint("factors_id", "number"),)
+    factors_id: Mapped[int] = mapped_column(ForeignKey("factors.id", ondelete="CASCADE"))
+    columns: Mapped[list[str]] = mapped_column(default=list)
+    unit: Mapped[str] = mapped_column(default="decimal")
+    # Those in which the returns were earned. The block has a row for each, and for every month between.
+    first_month: Mapped[int] = mapped_column(default=0)
+    last_month: Mapped[int] = mapped_column(default=0)
+    block: Mapped[BlockHash | None]
 
 
 class Model(Base):
@@ -140,19 +166,12 @@ class Model(Base):
     created_at: Mapped[Created]
 
 
-class ModelVersion(Base):
-    """Numbered at submission, and visible once `published_at` is set."""
-
+class ModelVersion(Version, Base):
     __tablename__ = "model_versions"
     __table_args__ = (UniqueConstraint("model_id", "number"),)
-    id: Mapped[Id]
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"))
-    number: Mapped[int]
     panel_version_id: Mapped[int] = mapped_column(ForeignKey("panel_versions.id"), index=True)
-    job_id: Mapped[JobId]
-    published_at: Mapped[float | None]
-    # A row a month: raw premia, or the portfolio's ledger.
-    monthly: Mapped[str | None] = mapped_column(ForeignKey("blocks.hash"), index=True)
+    ledger: Mapped[BlockHash | None]  # a policy's returns and trades, a row a month
 
 
 class Output(Base):
@@ -161,6 +180,7 @@ class Output(Base):
     __tablename__ = "outputs"
     key: Mapped[str] = mapped_column(primary_key=True)
     block: Mapped[BlockHash]
+    ids: Mapped[BlockHash | None]  # for an output with a row for each asset
     details: Mapped[Document]
 
 
@@ -169,4 +189,21 @@ class ModelOutput(Base):
     version_id: Mapped[int] = mapped_column(ForeignKey("model_versions.id", ondelete="CASCADE"), primary_key=True)
     role: Mapped[str] = mapped_column(primary_key=True)
     month: Mapped[int] = mapped_column(primary_key=True)
+    known_at: Mapped[int]
     key: Mapped[str] = mapped_column(ForeignKey("outputs.key"), index=True)
+
+
+class Analysis(Base):
+    __tablename__ = "analyses"
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    version_id: Mapped[int] = mapped_column(ForeignKey("model_versions.id", ondelete="CASCADE"), index=True)
+    kind: Mapped[str]
+    request: Mapped[Document]
+
+
+class AnalysisTable(Base):
+    __tablename__ = "analysis_tables"
+    job_id: Mapped[str] = mapped_column(ForeignKey("analyses.job_id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    part: Mapped[int] = mapped_column(primary_key=True)
+    block: Mapped[BlockHash]

@@ -2,12 +2,12 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from crosscut.problems import ProblemError
-from crosscut.store.tables import ModelVersion, PanelVersion
+from crosscut.store.tables import Version
 
-Version = TypeVar("Version", PanelVersion, ModelVersion)
+V = TypeVar("V", bound=Version)
 
 
-def choose_version(versions: Sequence[Version], number: int | None, owner: str) -> Version:
+def choose_version(versions: Sequence[V], number: int | None, owner: str) -> V:
     """The published version with that number or, with none, the newest. `versions` are newest first."""
     wanted = [version for version in versions if number in (None, version.number)]
     if not wanted:

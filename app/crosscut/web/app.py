@@ -6,11 +6,13 @@ from fastapi import APIRouter, FastAPI, Security
 from fastapi.security import HTTPBearer
 
 from crosscut.access.middleware import RequireKey
+from crosscut.analyses import routes as analyses
+from crosscut.factors import routes as factors
 from crosscut.jobs import routes as jobs
 from crosscut.jobs.reconcile import reconciling
 from crosscut.models import routes as models
 from crosscut.panels import routes as panels
-from crosscut.results import assets, policy, premia
+from crosscut.results import assets, importance, policy, premia, scatter, trades
 from crosscut.service import Service
 from crosscut.web import health
 from crosscut.web.dependencies import NO_REPEATED_QUERY
@@ -38,7 +40,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     # `RequireKey` does the checking. The scheme is here for the OpenAPI document.
     v1 = APIRouter(prefix="/v1", dependencies=[Security(HTTPBearer(auto_error=False)), NO_REPEATED_QUERY])
-    for module in (panels, models, jobs, premia, assets, policy):
+    for module in (panels, factors, models, jobs, premia, assets, importance, scatter, policy, trades, analyses):
         v1.include_router(module.router)
     app.include_router(v1)
     app.include_router(health.router)

@@ -7,13 +7,13 @@ from fastapi import Depends, Path, Request
 from pydantic import Field
 from starlette.datastructures import ImmutableMultiDict
 
+from crosscut.names import NAME_PATTERN
 from crosscut.problems import ProblemError, quote
 from crosscut.service import Service
 from crosscut_engine.specs import Strict
 
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
 # Query parameters that take several values.
-REPEATABLE = {"characteristic"}
+REPEATABLE = {"characteristic", "compare", "factors", "factor"}
 
 
 class VersionQuery(Strict):

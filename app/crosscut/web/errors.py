@@ -53,6 +53,8 @@ def _cause(error: Mapping[str, Any]) -> str:
     where, *path = error["loc"]
     # A spec's kind is part of Pydantic's path, but not of the request.
     name = quote(".".join(str(part) for part in path if part not in ("premia", "policy")) or where)
+    if error["type"] == "value_error":
+        return f"In the {where}, {error['ctx']['error']}."
     noun = "query parameter" if where == "query" else "field"
     if error["type"] == "extra_forbidden":
         return f"Unknown {noun} {name}: check its spelling against /openapi.json, or remove it."
@@ -61,4 +63,4 @@ def _cause(error: Mapping[str, Any]) -> str:
     if error["type"] == "json_invalid" or isinstance(error["input"], bytes):
         return "The body must be valid JSON, sent with `Content-Type: application/json`."
     got = "" if isinstance(error["input"], dict | list) else f", but is {quote(error['input'])}"
-    return f"{name}: {error['msg'].removeprefix('Value error, ')}{got}."
+    return f"{name}: {error['msg']}{got}."

@@ -26,7 +26,7 @@ class LimitBodies:
 
     def _check(self, scope: Scope, size: int) -> None:
         multipart = Headers(scope=scope).get("content-type", "").lower().startswith("multipart/")
-        if multipart and scope["path"].startswith("/v1/panels/"):
+        if multipart and scope["path"].startswith(("/v1/panels/", "/v1/factors/")):
             limit, remedy = self.max_upload_bytes, "Send Parquet or gzipped CSV, or raise CROSSCUT_MAX_UPLOAD_BYTES."
         else:
             limit, remedy = MAX_JSON_BYTES, "Send a panel as the multipart field `file`."

@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from torch import Tensor
 
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.networks.stack import Member, Stack
 from crosscut_engine.networks.training import Cohort, Objective, Tick, no_tick
 
 HALVING_RATE = 3
+
+
+class Validated(Objective, Protocol):
+    def validate(self, stack: Stack) -> Tensor:
+        """(members,); lower is better."""
 
 
 @dataclass(frozen=True)
@@ -30,17 +36,16 @@ class Trial:
 
     member: Member
     epochs: int
-    score: float  # the mean over folds
+    scores: list[float]  # by fold
     network: Stack  # as trained on the last fold
 
+    @property
+    def score(self) -> float:
+        return fmean(self.scores)
+
     def describe(self) -> dict[str, Any]:
-        return {
-            "widths": list(self.member.widths),
-            "learning_rate": self.member.learning_rate,
-            "penalty": self.member.penalty,
-            "epochs": self.epochs,
-            "validation_loss": self.score,
-        }
+        settings = {name: value for name, value in asdict(self.member).items() if value and name != "seed"}
+        return settings | {"epochs": self.epochs, "validation_loss": self.score, "fold_losses": self.scores}
 
 
 def seed_for(seed: int, last_month: int, *path: int) -> int:
@@ -48,7 +53,7 @@ def seed_for(seed: int, last_month: int, *path: int) -> int:
     return int(np.random.SeedSequence([seed, last_month], spawn_key=path).generate_state(1, np.uint64)[0])
 
 
-def search(folds: Sequence[Objective], members: Sequence[Member], budget: Budget, tick: Tick = no_tick) -> list[Trial]:
+def search(folds: Sequence[Validated], members: Sequence[Member], budget: Budget, tick: Tick = no_tick) -> list[Trial]:
     """Train every member on every fold. Returns the trials, best first, without those that never had a finite score."""
     cohorts = [Cohort(fold, members, tick) for fold in folds]
     best: dict[Member, Trial] = {}
@@ -56,11 +61,11 @@ def search(folds: Sequence[Objective], members: Sequence[Member], budget: Budget
     for epoch in range(0 if budget.from_start else 1, budget.epochs + 1):
         for cohort in cohorts if epoch else ():
             cohort.train_epoch()
-        by_fold = [cohort.scores() for cohort in cohorts]
-        scores = {member: fmean(fold[member] for fold in by_fold) for member in alive}
-        alive = [member for member in alive if math.isfinite(scores[member])]
+        by_fold = [cohort.scores(fold.validate) for cohort, fold in zip(cohorts, folds, strict=True)]
+        scores = {member: [fold[member] for fold in by_fold] for member in alive}
+        alive = [member for member in alive if all(map(math.isfinite, scores[member]))]
         for member in alive:
-            if member not in best or scores[member] < best[member].score:
+            if member not in best or fmean(scores[member]) < best[member].score:
                 best[member] = Trial(member, epoch, scores[member], cohorts[-1].network(member))
         if epoch in budget.cuts:
             survivors = max(math.ceil(len(alive) / HALVING_RATE), budget.floor)
@@ -79,8 +84,9 @@ def refit(objective: Objective, trials: Sequence[Trial], tick: Tick = no_tick) -
     """Train each trial's member afresh, for the number of epochs that served it best."""
     cohort = Cohort(objective, [trial.member for trial in trials], tick)
     networks: dict[Member, Stack] = {}
-    for epoch in range(1, max(trial.epochs for trial in trials) + 1):
-        cohort.train_epoch()
+    for epoch in range(max(trial.epochs for trial in trials) + 1):
+        if epoch:
+            cohort.train_epoch()
         networks |= {trial.member: cohort.network(trial.member) for trial in trials if trial.epochs == epoch}
         cohort.keep({trial.member for trial in trials if trial.epochs > epoch})
     return [networks[trial.member] for trial in trials]

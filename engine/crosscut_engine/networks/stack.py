@@ -1,8 +1,7 @@
 """Many small networks evaluated as one, with members on the leading axis of every tensor."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,9 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from crosscut_engine.arrays import Flags, Floats
+from crosscut_engine.arrays import Flags, Floats, Integers
 
 LEAK = 0.01
+VARIANCE_FLOOR = 1e-5
+TENSORS = ("parameters", "seen", "mask", "pairs")  # the fields of a `Stack` that are tensors
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,21 @@ class Member:
     widths: tuple[int, ...]
     seed: int
     learning_rate: float
-    penalty: float
+    weight_l1: float = 0.0
+    weight_l2: float = 0.0
+    jacobian_l1: float = 0.0
+    jacobian_l2: float = 0.0
+    dropout: float = 0.0
+    number: int = 0  # for an objective that gives each member its own data
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """How inputs reach the output."""
+
+    masks: Flags  # the inputs that the first hidden layer sees; broadcasts to (members, units, inputs)
+    pairs: Integers = field(default_factory=lambda: np.zeros((0, 2), dtype=int))  # products in the skip connection
+    skip: bool = True
 
 
 class Layers(NamedTuple):
@@ -31,47 +46,110 @@ class Layers(NamedTuple):
     readout: Tensor  # (members, 1, units of the last layer)
     offset: Tensor  # (members, 1)
     skip: Tensor  # (members, inputs)
+    products: Tensor  # (members, pairs)
+
+
+class Pass(NamedTuple):
+    """A forward pass, and what its Jacobian needs."""
+
+    stack: "Stack"
+    x: Tensor
+    layers: Layers
+    output: Tensor  # (members, rows)
+    activations: list[Tensor]  # each (members, units, rows), before any standardising or dropout
+    standardised: bool
+    kept: Sequence[Tensor]
+
+    def jacobian(self, rows: int | None = None) -> Tensor:
+        """(members, rows, inputs) for the first `rows`: Kapetanios and Kempf, eq. 18.
+
+        It is a product of weights and activation slopes, so one ordinary backward pass differentiates a penalty on
+        it. A model that is linear gives a single row.
+        """
+        return self._finish(self._chain(rows), self.x[:rows])
+
+    def mean_jacobian(self, weights: Tensor) -> Tensor:
+        """(members, 1, inputs), for row `weights` that sum to one. Averaging comes before the widest product."""
+        chain = self._chain(None)
+        return self._finish(None if chain is None else (chain @ weights).unsqueeze(2), (weights @ self.x).unsqueeze(0))
+
+    def _chain(self, rows: int | None) -> Tensor | None:
+        """Derivatives (members, units, rows) of the output with respect to the first hidden layer."""
+        chain = self.layers.readout.mT
+        for depth, hidden in reversed(list(enumerate(self.activations))):
+            if self.kept:
+                chain = chain * self.kept[depth][..., :rows]
+            if self.standardised:
+                # The statistics are held fixed. Through them, the summed output would have no slope at all.
+                chain = chain * (hidden.var(dim=2, correction=0, keepdim=True) + VARIANCE_FLOOR).rsqrt()
+            # One pass over memory that multiplies by the activation's slope.
+            chain = torch.ops.aten.leaky_relu_backward(chain, hidden[..., :rows].detach(), LEAK, True)
+            if depth:
+                chain = torch.bmm(self.layers.weights[depth].mT, chain)
+        return chain if self.activations else None
+
+    def _finish(self, chain: Tensor | None, x: Tensor) -> Tensor:
+        jacobian = self.layers.skip.unsqueeze(1)
+        if chain is not None:
+            jacobian = jacobian + _scatter(torch.bmm(chain.mT, self.layers.weights[0]), self.stack.seen, x.shape[1])
+        if self.stack.pairs.shape[1]:
+            # Each pair's coefficient, times one factor, goes to the other factor's column.
+            others = x[:, self.stack.pairs.flip(0).flatten()] * self.layers.products.repeat(1, 2).unsqueeze(1)
+            jacobian = jacobian + _scatter(others, self.stack.pairs.flatten(), x.shape[1])
+        return jacobian
 
 
 @dataclass(frozen=True)
 class Stack:
-    """Leaky-ReLU networks of one depth, each with a linear skip connection from every input to its output.
+    """Leaky-ReLU networks of one depth. A skip connection is linear in every input, and in some products of two.
 
     A member narrower than the stack is padded with zeros. A padded unit has no weights in or out, so its gradients are
     zero too, and each member trains exactly as it would alone.
     """
 
     parameters: Tensor  # (members, parameters of one member)
-    mask: Tensor  # (members, inputs): 1 where the hidden layers see the input
+    seen: Tensor  # the inputs that the hidden layers of any member see
+    mask: Tensor  # (members, 1 or first layer's units, seen inputs)
+    pairs: Tensor  # (2, pairs)
+    inputs: int
     widths: tuple[int, ...]
+    has_skip: bool = True
 
     @classmethod
-    def start(cls, members: Sequence[Member], masks: Flags, skip: Floats, like: Tensor) -> Self:
-        """Each member starts as the linear model `skip`: its readout is zero.
+    def start(cls, members: Sequence[Member], wiring: Wiring, linear: Floats, like: Tensor) -> Self:
+        """Each member's readout is zero, so it starts as its skip connection.
 
-        `masks` and `skip` broadcast to (members, inputs). `like` gives the device and the precision.
+        `linear` broadcasts to (members, inputs + pairs). `like` gives the device and the precision.
         """
-        inputs = masks.shape[-1]
+        inputs, count = wiring.masks.shape[-1], len(members)
         widths = tuple(max(layer) for layer in zip(*(member.widths for member in members), strict=True))
-        mask = torch.tensor(np.broadcast_to(masks, (len(members), inputs)), dtype=like.dtype)
-        stack = cls(mask.new_zeros(len(members), sum(_sizes(inputs, widths))), mask, widths)
+        seen = np.flatnonzero(wiring.masks.reshape(-1, inputs).any(axis=0))
+        masks = np.broadcast_to(wiring.masks, np.broadcast_shapes(wiring.masks.shape, (count, 1, inputs)))[..., seen]
+        parameters = torch.zeros(count, sum(_sizes(inputs, len(seen), len(wiring.pairs), widths)), dtype=like.dtype)
+        parameters[:, parameters.shape[1] - linear.shape[-1] :] = torch.tensor(linear)
+        tensors = torch.tensor(seen), torch.tensor(masks, dtype=like.dtype), torch.tensor(wiring.pairs.T.copy())
+        stack = cls(parameters, *tensors, inputs, widths, wiring.skip)
         layers = stack.layers()
-        layers.skip.copy_(torch.tensor(skip))
         for index, member in enumerate(members):
-            random = np.random.default_rng(member.seed)
-            seen = mask[index].numpy()
+            random, wired = np.random.default_rng(member.seed), masks[index]
             for weight, bias, units in zip(layers.weights, layers.biases, member.widths, strict=True):
-                bound = math.sqrt(3 / max(seen.sum(), 1))
-                weight.numpy()[index, :units, : len(seen)] = random.uniform(-bound, bound, (units, len(seen))) * seen
+                # One draw for each connection, so that a member starts the same in any stack.
+                wired = np.broadcast_to(wired, (units, wired.shape[1]))
+                bounds = np.sqrt(3 / wired.sum(axis=1).clip(1)).repeat(wired.sum(axis=1))
+                weight.numpy()[index, :units, : wired.shape[1]][wired] = random.uniform(-bounds, bounds)
                 bias.numpy()[index, :units, 0] = random.uniform(-0.5, 0.5, units)
-                seen = np.ones(units)
+                wired = np.ones((1, units), dtype=bool)
         return stack.to(like.device)
 
-    def __len__(self) -> int:
-        return len(self.parameters)
+    @classmethod
+    def linear(cls, slopes: Floats, like: Tensor, pairs: Integers | None = None) -> Self:
+        """Members with no hidden layer, from `slopes` (members, inputs + pairs)."""
+        pairs = np.zeros((0, 2), dtype=int) if pairs is None else pairs
+        wiring = Wiring(np.zeros(slopes.shape[1] - len(pairs), dtype=bool), pairs)
+        return cls.start([Member((), 0, 0)] * len(slopes), wiring, slopes, like)
 
     def to(self, device: torch.device) -> Self:
-        return replace(self, parameters=self.parameters.to(device), mask=self.mask.to(device))
+        return replace(self, **{name: getattr(self, name).to(device) for name in TENSORS})
 
     def take(self, members: list[int]) -> Self:
         """A copy of some members."""
@@ -79,66 +157,76 @@ class Stack:
 
     def layers(self) -> Layers:
         """Views of `parameters`."""
-        *hidden, readout, offset, skip = self.parameters.split(_sizes(self.mask.shape[1], self.widths), dim=1)
-        weights = [flat.unflatten(1, (units, -1)) for flat, units in zip(hidden[::2], self.widths, strict=True)]
-        return Layers(weights, [flat.unsqueeze(2) for flat in hidden[1::2]], readout.unsqueeze(1), offset, skip)
+        sizes = _sizes(self.inputs, len(self.seen), self.pairs.shape[1], self.widths)
+        *hidden, readout, offset, skip, products = self.parameters.split(sizes, dim=1)
+        weights = [
+            flat.unflatten(1, shape)
+            for flat, shape in zip(hidden[::2], _shapes(len(self.seen), self.widths), strict=True)
+        ]
+        biases = [flat.unsqueeze(2) for flat in hidden[1::2]]
+        return Layers(weights, biases, readout.unsqueeze(1), offset, skip, products)
 
-    def forward(self, x: Tensor, standardise: bool = False) -> Tensor:
-        """Outputs (members, rows) for `x` (rows, inputs).
+    def forward(self, x: Tensor, standardise: bool = False, kept: Sequence[Tensor] = ()) -> Pass:
+        """`x` is (rows, inputs).
 
-        `standardise` gives each hidden unit zero mean and unit variance over the rows, which are then one month's
-        assets (Simon, Weibels and Zimmermann, section 2.2).
+        `standardise` gives each hidden unit zero mean and unit variance over the rows: batch normalisation, or, when
+        the rows are one month's assets, that of Simon, Weibels and Zimmermann, section 2.2. `kept` multiplies each
+        hidden layer, for dropout.
         """
-        return _forward(self._masked_layers(), x, standardise)[0]
-
-    def with_jacobian(self, x: Tensor, mean: bool = False) -> tuple[Tensor, Tensor]:
-        """Outputs, and their derivatives (members, rows, inputs): Kapetanios and Kempf, eq. 18.
-
-        The Jacobian is a product of weights and activation slopes, so one ordinary backward pass differentiates a
-        penalty on it. Its rows axis has length 1 with `mean`, which averages over rows, and with no hidden layer.
-        """
-        layers = self._masked_layers()
-        output, activations = _forward(layers, x, standardise=False)
-        skip = layers.skip.unsqueeze(1)
-        if not activations:
-            return output, skip
-        chain = layers.readout.mT
-        for depth in reversed(range(len(activations))):
-            # One pass over memory that multiplies by the activation's slope.
-            chain = torch.ops.aten.leaky_relu_backward(chain, activations[depth].detach(), LEAK, True)
-            if depth:
-                chain = torch.bmm(layers.weights[depth].mT, chain)
-        if mean:
-            chain = chain.sum(dim=2, keepdim=True) / len(x)
-        return output, torch.baddbmm(skip, chain.mT, layers.weights[0])
-
-    def _masked_layers(self) -> Layers:
         layers = self.layers()
-        if layers.weights:
-            layers.weights[0] = layers.weights[0] * self.mask.unsqueeze(1)
-        return layers
+        if not self.has_skip:
+            layers = layers._replace(skip=layers.skip.detach())
+        output = torch.addmm(layers.offset, layers.skip, x.T)
+        if self.pairs.shape[1]:
+            output = torch.addmm(output, layers.products, products_of(x, self.pairs).T)
+        if not self.widths:
+            return Pass(self, x, layers, output, [], standardise, kept)
+
+        layers.weights[0] = layers.weights[0] * self.mask
+        activations, hidden = [], (x if len(self.seen) == self.inputs else x[:, self.seen]).T
+        for depth, (weight, bias) in enumerate(zip(layers.weights, layers.biases, strict=True)):
+            if depth:
+                hidden = torch.baddbmm(bias, weight, hidden)
+            else:
+                # Every member reads the same rows, so the first layer is a single product.
+                hidden = torch.addmm(bias.flatten(0, 1), weight.flatten(0, 1), hidden).unflatten(0, weight.shape[:2])
+            activations.append(hidden := functional.leaky_relu(hidden, LEAK))
+            if standardise:
+                hidden = functional.layer_norm(hidden, hidden.shape[2:], eps=VARIANCE_FLOOR)
+            if kept:
+                hidden = hidden * kept[depth]
+        output = output + torch.bmm(layers.readout, hidden).squeeze(1)
+        return Pass(self, x, layers, output, activations, standardise, kept)
+
+    def with_fixed_statistics(self, x: Tensor) -> Self:
+        """Plain networks that give, for any rows, what standardising with the statistics of `x` would."""
+        fixed = replace(self, parameters=self.parameters.clone())
+        layers = fixed.layers()
+        following = zip(
+            [*layers.weights[1:], layers.readout], [*layers.biases[1:], layers.offset[..., None]], strict=True
+        )
+        for hidden, (weight, bias) in zip(self.forward(x, standardise=True).activations, following, strict=False):
+            variance, mean = torch.var_mean(hidden, dim=2, correction=0, keepdim=True)
+            weight *= (variance + VARIANCE_FLOOR).rsqrt().mT
+            bias -= weight @ mean
+        return fixed
 
 
-def _sizes(inputs: int, widths: tuple[int, ...]) -> list[int]:
+def products_of(x: Tensor, pairs: Tensor) -> Tensor:
+    """(rows, pairs)"""
+    return x[:, pairs[0]] * x[:, pairs[1]]
+
+
+def _scatter(values: Tensor, columns: Tensor, width: int) -> Tensor:
+    """Add up the last axis of `values` by its `columns`. A product, unlike `index_add`, is repeatable on a GPU."""
+    return values @ (columns.unsqueeze(1) == torch.arange(width, device=values.device)).to(values.dtype)
+
+
+def _shapes(seen: int, widths: tuple[int, ...]) -> list[tuple[int, int]]:
+    return list(zip(widths, (seen, *widths), strict=False))
+
+
+def _sizes(inputs: int, seen: int, pairs: int, widths: tuple[int, ...]) -> list[int]:
     """Lengths of the parts of one member's parameters, in the order of `Layers`."""
-    hidden = [
-        size for fan_in, units in zip((inputs, *widths), widths, strict=False) for size in (units * fan_in, units)
-    ]
-    return [*hidden, widths[-1] if widths else 0, 1, inputs]
-
-
-def _forward(layers: Layers, x: Tensor, standardise: bool) -> tuple[Tensor, list[Tensor]]:
-    """Outputs, and each hidden layer's activations (members, units, rows)."""
-    output = layers.skip @ x.T
-    activations: list[Tensor] = []
-    for weight, bias in zip(layers.weights, layers.biases, strict=True):
-        if activations:
-            hidden = torch.baddbmm(bias, weight, activations[-1])
-        else:
-            # Every member reads the same rows, so the first layer is a single product.
-            hidden = torch.addmm(bias.flatten(0, 1), weight.flatten(0, 1), x.T).unflatten(0, weight.shape[:2])
-        hidden = functional.leaky_relu(hidden, LEAK)
-        activations.append(functional.layer_norm(hidden, hidden.shape[2:]) if standardise else hidden)
-    if activations:
-        output = output + layers.offset + torch.bmm(layers.readout, activations[-1]).squeeze(1)
-    return output, activations
+    hidden = [size for units, fan_in in _shapes(seen, widths) for size in (units * fan_in, units)]
+    return [*hidden, widths[-1] if widths else 0, 1, inputs, pairs]

@@ -38,8 +38,8 @@ class Objective(Protocol):
     def loss(self, stack: Stack, state: State, *batch: Tensor) -> Tensor:
         """(members,)"""
 
-    def validate(self, stack: Stack) -> Tensor:
-        """(members,); lower is better."""
+    def settle(self, stack: Stack) -> Stack:
+        """The stack as it would be served."""
 
 
 class Trainer:
@@ -63,7 +63,7 @@ class Trainer:
                 self.replay(self._accumulate, *batch)
             self.replay(self._update)
             tick()
-        self.averaged = replace(self.stack, parameters=self.total / len(steps))
+        self.averaged = self.objective.settle(replace(self.stack, parameters=self.total / len(steps)))
 
     def keep(self, members: Collection[Member]) -> None:
         rows = [row for row, member in enumerate(self.members) if member in members]
@@ -105,10 +105,10 @@ class Cohort:
             trainer.epoch(steps, self.tick)
         self.epochs += 1
 
-    def scores(self) -> dict[Member, float]:
+    def scores(self, validate: Callable[[Stack], Tensor]) -> dict[Member, float]:
         scores: dict[Member, float] = {}
         for trainer in self.trainers:
-            scores.update(zip(trainer.members, self.objective.validate(trainer.averaged).tolist(), strict=True))
+            scores.update(zip(trainer.members, validate(trainer.averaged).tolist(), strict=True))
             self.tick()
         return scores
 

@@ -1,6 +1,6 @@
-"""What a sequence of served weights earned and traded."""
+"""What a sequence of served weights earned and traded, beside both benchmarks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 
 from crosscut_engine.arrays import Floats
 from crosscut_engine.policy.benchmarks import benchmark_weights
+from crosscut_engine.policy.trading import drifted, rebalances
 
-# One row of the ledger. Returns are NaN in an open month, and `spread_cost` until a half-spread has been seen.
+PORTFOLIOS = ("policy", "equal", "value")
+WEIGHT_STATISTICS = ("mean_abs_weight", "max_weight", "min_weight", "shorts", "share_short", "share_zero", "leverage")
+# One row of the ledger. Each float has an entry for each of `PORTFOLIOS`. `gross` is NaN in an open month, and
+# `spread_cost` is until a half-spread has been seen.
 LEDGER = np.dtype(
-    [("month", "<i8"), ("assets", "<i8"), ("missing_returns", "<i8")]
-    + [(name, "<f8") for name in ("gross", "equal", "value", "turnover", "spread_cost", "largest_weight", "shorts")]
+    [("month", "<i8"), ("missing_returns", "<i8"), ("training_volatility", "<f8")]
+    + [(name, "<f8", (len(PORTFOLIOS),)) for name in ("gross", "turnover", "spread_cost", *WEIGHT_STATISTICS)]
 )
 
 
@@ -26,40 +30,34 @@ class Holding:
     returns: Floats
     market_cap: Floats
     half_spread: Floats
+    training_volatility: float = np.nan  # of the policy that set it
 
 
-def account(holdings: Iterable[Holding]) -> NDArray[np.void]:
+def account(holdings: Sequence[Holding]) -> NDArray[np.void]:
     """The ledger, a row a month. Assets are matched by id, entries and exits are trades, and the start is cash."""
-    rows = []
-    held_ids, held = None, np.zeros(0)
-    held_spreads: Floats = np.zeros(0)
-    typical_spread = np.nan
-    for now in holdings:
-        quoted = np.isfinite(now.half_spread)
-        typical_spread = float(np.median(now.half_spread[quoted])) if quoted.any() else typical_spread
-        _, before, after = np.intersect1d(
-            now.ids[:0] if held_ids is None else held_ids, now.ids, assume_unique=True, return_indices=True
-        )
-        trades, last_known = now.weights.copy(), now.half_spread.copy()
-        trades[after] -= held[before]
-        last_known[after] = np.where(quoted[after], now.half_spread[after], held_spreads[before])
-        trades = np.abs(np.concatenate([trades, np.delete(held, before)]))
-        spreads = np.nan_to_num(np.concatenate([now.half_spread, np.delete(held_spreads, before)]), nan=typical_spread)
-
+    rows, held = [], np.zeros((len(PORTFOLIOS), 0))
+    for now, step in zip(holdings, rebalances((now.ids, now.half_spread) for now in holdings), strict=True):
+        benchmarks = (benchmark_weights(kind, len(now.ids), now.market_cap) for kind in ("equal", "value"))
+        weights = np.stack([now.weights, *benchmarks])
+        trades = np.abs(np.hstack([weights - np.pad(held, ((0, 0), (0, 1)))[:, step.held_at], held[:, step.exits]]))
         missing = np.isnan(now.returns)
         returns = np.where(missing, 0, now.returns)
-        gross = now.weights @ returns
-        equal, value = (benchmark_weights(kind, len(returns), now.market_cap) @ returns for kind in ("equal", "value"))
-        earned = (np.nan,) * 3 if missing.all() else (gross, equal, value)
-        exposure = np.abs(now.weights).max(), np.abs(now.weights.clip(max=0)).sum()
-        rows.append((now.month, len(returns), missing.sum(), *earned, trades.sum(), trades @ spreads, *exposure))
-
-        # Simon, Weibels and Zimmermann, eq. 8, as a share of what the portfolio is now worth. Ruin leaves nothing.
-        held = now.weights * (1 + returns) / (1 + gross) if gross > -1 else np.zeros(len(returns))
-        held_ids, held_spreads = now.ids, last_known
+        gross = weights @ returns
+        earned = np.where(missing.all(), np.nan, gross)
+        traded = trades.sum(axis=1), trades @ np.append(step.rates, step.exit_rates)
+        rows.append((now.month, missing.sum(), now.training_volatility, earned, *traded, *_describe(weights)))
+        held = np.nan_to_num(drifted(weights, returns, gross[:, None]))
     return np.array(rows, dtype=LEDGER)
 
 
 def net_returns(ledger: NDArray[np.void], flat_rate: float | None) -> Floats:
     """Gross returns, less the month's trades at a flat rate or, with none, at their half-spreads."""
     return ledger["gross"] - (ledger["spread_cost"] if flat_rate is None else flat_rate * ledger["turnover"])
+
+
+def _describe(weights: Floats) -> Floats:
+    """`WEIGHT_STATISTICS`, as in the paper's tables 1 and 2."""
+    size = np.abs(weights)
+    extremes = size.mean(axis=1), weights.max(axis=1), weights.min(axis=1), np.abs(weights.clip(max=0)).sum(axis=1)
+    described = np.stack([*extremes, (weights < 0).mean(axis=1), (weights == 0).mean(axis=1), size.sum(axis=1)])
+    return np.where(np.isnan(weights[:, 0]), np.nan, described)

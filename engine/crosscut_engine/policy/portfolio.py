@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from crosscut_engine.arrays import Flags, Floats
-from crosscut_engine.networks.stack import Member, Stack
-from crosscut_engine.networks.training import State, Step
-from crosscut_engine.policy.limits import project, tilted
+from crosscut_engine.arrays import Floats
+from crosscut_engine.networks.stack import Member, Stack, Wiring
+from crosscut_engine.networks.training import Batch, State, Step
+from crosscut_engine.policy.limits import Limits, project, tilted
+from crosscut_engine.policy.trading import drifted
+from crosscut_engine.policy.utility import monthly_utilities
+from crosscut_engine.specs import PolicySpec
 
 MONTHS_PER_STEP = 12
+# With costs, a batch is this many months in a row, and the month before them for its holdings.
+RUN_MONTHS = 4
 MEAN_MEMORY = 60
 
 
@@ -22,59 +29,118 @@ class Month(NamedTuple):
     x: Tensor  # (assets, inputs)
     benchmark: Tensor  # (assets,)
     returns: Tensor  # (assets,); zero for an asset with no next return
+    trading: tuple[Tensor, ...] = ()  # a `Rebalance`, when costs are charged
+
+    def flat(self) -> Batch:
+        return self.x, self.benchmark, self.returns, *self.trading
 
 
-def policy_weights(stack: Stack, x: Tensor, benchmark: Tensor, cap: float | None) -> Tensor:
+def policy_weights(stack: Stack, x: Tensor, benchmark: Tensor, limits: Limits) -> Tensor:
     """(members, assets), in the precision of `benchmark`."""
-    return project(tilted(benchmark, stack.forward(x, standardise=True).to(benchmark.dtype)), cap)
+    return project(tilted(benchmark, stack.forward(x, standardise=True).output.to(benchmark.dtype)), limits)
 
 
-def portfolio_returns(stack: Stack, months: Sequence[Month], cap: float | None) -> Tensor:
-    """(members, months)"""
-    return torch.stack([policy_weights(stack, x, benchmark, cap) @ returns for x, benchmark, returns in months], dim=1)
-
-
-def utilities(returns: Tensor, mean: Tensor, gamma: float) -> Tensor:
-    """Each month's share of mean-variance utility: Simon, Weibels and Zimmermann, eq. 5."""
-    return returns - gamma / 2 * (returns - mean).square()
+def earned(weights: Sequence[Tensor], months: Sequence[Month]) -> Tensor:
+    """Returns (members, months). With costs (Simon, Weibels and Zimmermann, eq. 10), the first month is left out."""
+    gross = [now @ month.returns for now, month in zip(weights, months, strict=True)]
+    if not months[0].trading:
+        return torch.stack(gross, dim=1)
+    net = []
+    for at, month in enumerate(months[1:], start=1):
+        held_at, exits, rates, exit_rates = month.trading
+        held = drifted(weights[at - 1], months[at - 1].returns, gross[at - 1].unsqueeze(1))
+        trades = weights[at] - functional.pad(held, (0, 1)).index_select(1, held_at)
+        net.append(gross[at] - trades.abs() @ rates - held.index_select(1, exits).abs() @ exit_rates)
+    return torch.stack(net, dim=1)
 
 
 @dataclass
 class Portfolio:
-    """Negative utility, with an L1 penalty on the skip connection. Members start from the linear policy `slopes`."""
+    """Negative utility, with an L1 penalty on the skip connection or, where there is none, on every weight."""
 
     train: Sequence[Month]
     valid: Sequence[Month]
-    gamma: float
-    cap: float | None
-    slopes: Floats
-    mean_return: float  # of the starting policy, over the training months
-    mask: Flags
+    spec: PolicySpec
     seed: int
+    wiring: Wiring
+    linear: Floats  # where the skip connection starts: (inputs + pairs,)
+    input_dropout: float = 0.0
 
     def __post_init__(self) -> None:
-        self.device = self.train[0].x.device
+        self.device, self.limits = self.train[0].x.device, Limits.of(self.spec)
         self.batch_rows = max(len(month.x) for month in self.train)
+        self._lead = int(bool(self.train[0].trading))
 
     def start(self, members: Sequence[Member]) -> tuple[Stack, State]:
         like = self.train[0].x
-        return Stack.start(members, self.mask, self.slopes, like), {
-            "penalty": like.new_tensor([member.penalty for member in members]),
-            "mean": like.new_full((len(members),), self.mean_return),
+        stack = Stack.start(members, self.wiring, self.linear, like)
+        recent = self.returns(Stack.linear(self.linear[None], like, self.wiring.pairs), self.train[-MEAN_MEMORY:])
+        return stack, {
+            "l1": like.new_tensor([member.weight_l1 for member in members]),
+            "mean": recent.mean().repeat(len(members)),
         }
 
     def steps(self, epoch: int) -> list[Step]:
-        order = np.random.default_rng([self.seed, epoch]).permutation(len(self.train))
-        parts = np.array_split(order, math.ceil(len(order) / MONTHS_PER_STEP))
-        return [[self.train[month] for month in part] for part in parts]
+        random = np.random.default_rng([self.seed, epoch])
+        length = RUN_MONTHS if self._lead else 1
+        runs = [self.train[at - self._lead : at + length] for at in range(self._lead, len(self.train), length)]
+        batches: list[Batch] = [tuple(chain.from_iterable(month.flat() for month in run)) for run in runs]
+        if self.input_dropout:
+            # Each batch takes its own rows of one table of noise.
+            kept = random.random((2 * self.batch_rows, self.train[0].x.shape[1])) >= self.input_dropout
+            noise = self.train[0].x.new_tensor(kept / (1 - self.input_dropout))
+            starts = random.integers(self.batch_rows, size=len(batches))
+            batches = [(*batch, noise[at : at + self.batch_rows]) for batch, at in zip(batches, starts, strict=True)]
+        parts = np.array_split(random.permutation(len(runs)), math.ceil(len(runs) * length / MONTHS_PER_STEP))
+        return [[batches[run] for run in part] for part in parts]
 
     def loss(self, stack: Stack, state: State, *batch: Tensor) -> Tensor:
-        # Measuring variance around a running mean lets each month be differentiated alone, while it is in cache.
-        returns = portfolio_returns(stack, [Month(*batch)], self.cap)[:, 0]
-        utility = utilities(returns, state["mean"], self.gamma)
-        state["mean"].lerp_(returns.detach(), 1 / MEAN_MEMORY)
-        return state["penalty"] * stack.layers().skip.abs().sum(dim=1) - utility
+        size = len(self.train[0].flat())
+        months = [
+            Month(batch[at], batch[at + 1], batch[at + 2], batch[at + 3 : at + size])
+            for at in range(0, len(batch) - size + 1, size)
+        ]
+        if self.input_dropout:
+            months = [month._replace(x=month.x * batch[-1][: len(month.x)]) for month in months]
+        returns = self.returns(stack, months)
+        # Measuring variance around a running mean lets each batch be differentiated alone, while it is in cache.
+        utilities = monthly_utilities(returns, self.spec.utility, state["mean"].unsqueeze(1))
+        state["mean"].lerp_(returns.detach().mean(dim=1), returns.shape[1] / MEAN_MEMORY)
+        layers = stack.layers()
+        penalised = [layers.skip, layers.products] if self.wiring.skip else [*layers.weights, layers.readout]
+        norm = torch.cat([part.flatten(1) for part in penalised], dim=1).abs().sum(dim=1)
+        return returns.shape[1] * state["l1"] * norm - utilities.sum(dim=1)
+
+    def without_costs(self) -> Self:
+        train, valid = ([month._replace(trading=()) for month in months] for months in (self.train, self.valid))
+        return replace(self, train=train, valid=valid)
+
+    def settle(self, stack: Stack) -> Stack:
+        return stack
 
     def validate(self, stack: Stack) -> Tensor:
-        returns = portfolio_returns(stack, self.valid, self.cap)
-        return -utilities(returns, returns.mean(dim=1, keepdim=True), self.gamma).mean(dim=1)
+        return -monthly_utilities(self.returns(stack, self._validation), self.spec.utility).mean(dim=1)
+
+    def returns(self, stack: Stack, months: Sequence[Month]) -> Tensor:
+        return earned([policy_weights(stack, month.x, month.benchmark, self.limits) for month in months], months)
+
+    def ensemble_returns(self, networks: Sequence[Stack], validation: bool = True) -> Floats:
+        """(members, months): of the mean of the networks' weights, member by member."""
+        months = self._validation if validation else self.train
+        weights = [
+            torch.stack([policy_weights(network, month.x, month.benchmark, self.limits) for network in networks]).mean(
+                0
+            )
+            for month in months
+        ]
+        return earned(weights, months).double().cpu().numpy()
+
+    @property
+    def _validation(self) -> list[Month]:
+        return [*self.train[len(self.train) - self._lead :], *self.valid]
+
+
+def stack_slopes(stack: Stack) -> Floats:
+    """The skip connection (members, inputs + pairs)."""
+    layers = stack.layers()
+    return torch.cat([layers.skip, layers.products], dim=1).double().cpu().numpy()

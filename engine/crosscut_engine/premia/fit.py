@@ -4,16 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 
-from crosscut_engine.arrays import CrossSection, Flags, Floats
-from crosscut_engine.fitted import Fitted, linear_network
+from crosscut_engine.arrays import CrossSection, Floats
+from crosscut_engine.fitted import EXACT, Fitted, describe_screen
 from crosscut_engine.networks.devices import CPU
+from crosscut_engine.networks.search import Budget, refit, search
+from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Tick, no_tick
-from crosscut_engine.premia.neural import fit_networks
-from crosscut_engine.premia.sample import COLLINEAR, Sample, build_sample
+from crosscut_engine.premia.draws import draw_member
+from crosscut_engine.premia.folds import MEMBERS, Folds
+from crosscut_engine.premia.linear import least_squares
+from crosscut_engine.premia.sample import build_sample
 from crosscut_engine.specs import PremiaSpec
+
+# How many of the best draws are refitted and averaged. Exhaustive search takes one, as the paper did.
+ENSEMBLE = 5
+BUDGETS = {
+    "halving": Budget(epochs=7, patience=7, cuts=(1, 3), floor=ENSEMBLE),
+    "exhaustive": Budget(epochs=100, patience=5),
+}
+# A linear member starts at its exact solution.
+SOLVED = Budget(epochs=0, patience=1, from_start=True)
 
 
 @dataclass(frozen=True)
@@ -22,46 +34,46 @@ class Scored:
     # (assets, characteristics), or one row that holds for every asset. NaN where the effect is not identified.
     sensitivities: Floats
 
-    @property
-    def raw_premia(self) -> Floats:
-        """The median sensitivity: Kapetanios and Kempf, eq. 17."""
-        ordered = np.sort(np.ascontiguousarray(self.sensitivities.T), axis=1)
-        rows = ordered.shape[1]
-        return ordered[:, [(rows - 1) // 2, rows // 2]].mean(axis=1, dtype=np.float64)
-
 
 def fit_premia(
-    sections: Sequence[CrossSection], spec: PremiaSpec, device: torch.device = CPU, tick: Tick = no_tick
+    sections: Sequence[CrossSection],
+    spec: PremiaSpec,
+    device: torch.device = CPU,
+    tick: Tick = no_tick,
+    multipliers: Floats | None = None,
 ) -> Fitted:
-    """Fit a window's closed months, given oldest first."""
-    sample = build_sample(sections, spec.intercept)
+    """Fit a window's closed months, given oldest first. `multipliers` scale each characteristic's penalties."""
+    sample = build_sample(sections, spec)
     identified = sample.identified.copy()
-    details: dict[str, Any] = {}
-    if spec.estimator == "ols" or not sample.inputs.used.any():
-        slopes, determined = _least_squares(sample)
-        identified[sample.inputs.used] &= determined
-        networks = [linear_network(slopes[None])]
+    details: dict[str, Any] = {"rows": len(sample.y), "target_scale": sample.scale}
+    if spec.method.searched and sample.inputs.used.any():
+        networks = _search(Folds(sample, spec, multipliers, sections[-1].month, device, tick), details)
     else:
-        networks, details = fit_networks(sample, spec, sections[-1].month, device, tick)
-    return Fitted(sample.inputs, networks, identified, {"rows": len(sample.y), **details}, sample.scale, sample.offset)
+        slopes, determined = least_squares(sample.gram, sample.y @ sample.x / len(sample.y))
+        identified[sample.inputs.used] &= determined
+        networks = [Stack.linear(slopes[None], EXACT)]
+    return Fitted(sample.inputs, networks, identified, details, sample.scale, sample.offset)
 
 
 def score_premia(fitted: Fitted, scores: Floats) -> Scored:
     """Forecasts, and their derivatives with respect to each asset's scores."""
     x = fitted.tensor(scores)
-    outputs, jacobians = zip(*(network.with_jacobian(x) for network in fitted.networks), strict=True)
-    output, jacobian = (sum(parts[1:], parts[0])[0].numpy() for parts in (outputs, jacobians))
-    scale = fitted.scale / len(fitted.networks)
-    sensitivities = np.full((len(jacobian), scores.shape[1]), np.nan, dtype=jacobian.dtype)
-    sensitivities[:, fitted.inputs.used] = jacobian * (scale / fitted.inputs.scale)
-    sensitivities[:, ~fitted.identified] = np.nan
-    return Scored(fitted.offset + scale * output.astype(np.float64), sensitivities)
+    passes = [network.forward(x) for network in fitted.networks]
+    output = torch.cat([forward.output for forward in passes]).double().mean(dim=0).numpy()
+    return Scored(fitted.offset + fitted.scale * output, fitted.sensitivities(passes))
 
 
-def _least_squares(sample: Sample) -> tuple[Floats, Flags]:
-    """The slopes of least norm, and which of them are the same in every solution."""
-    values, vectors = np.linalg.eigh(sample.gram)
-    null = values <= COLLINEAR * values.max(initial=0)
-    basis = vectors[:, ~null]
-    slopes = basis @ (sample.y @ sample.x @ basis / len(sample.y) / values[~null])
-    return slopes, np.square(vectors[:, null]).sum(axis=1) < COLLINEAR
+def _search(folds: Folds, details: dict[str, Any]) -> list[Stack]:
+    """The best draws, each refitted on the whole window. What was chosen goes into `details`."""
+    spec, whole = folds.spec, folds.whole()
+    shape, seen = folds.sample.x.shape, int(whole.objective.wiring.masks.sum())
+    members = [draw_member(folds.seed(MEMBERS, number), shape, seen, spec) for number in range(spec.search.draws)]
+    objectives = [fold.objective for fold in folds.validated()]
+    for objective in (*objectives, whole.objective):
+        objective.widest = max(max(member.widths, default=0) for member in members)
+    trials = search(objectives, members, BUDGETS[spec.search.method] if spec.method.neural else SOLVED, folds.tick)
+    trials = trials[: ENSEMBLE if spec.method.neural and spec.search.method == "halving" else 1]
+    details["members"] = [trial.describe() for trial in trials]
+    if whole.screened:
+        details["screen"] = describe_screen(whole.screened, folds.sample.inputs)
+    return [network.to(CPU) for network in refit(whole.objective, trials, folds.tick)]

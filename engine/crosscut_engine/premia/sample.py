@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from crosscut_engine.arrays import CrossSection, Flags, Floats, columns_of, demean, varies
+from crosscut_engine.arrays import CrossSection, Flags, Floats, Integers, columns_of, demean, varies
+from crosscut_engine.errors import UnfittableError
 from crosscut_engine.fitted import Inputs
-
-# Squared correlations, and eigenvalues of the correlation matrix, are judged to this tolerance.
-COLLINEAR = 1e-10
+from crosscut_engine.premia.linear import COLLINEAR
+from crosscut_engine.specs import PremiaSpec
 
 
 @dataclass(frozen=True)
@@ -20,41 +20,66 @@ class Sample:
     x: Floats  # (rows, used characteristics)
     y: Floats  # (rows,)
     gram: Floats  # x.T @ x / rows
-    months: list[slice]
+    kept: Flags  # which of all the sections' rows these are
+    months: list[Integers]  # the rows of each
+    penalty_weights: Floats  # (rows,), averaging 1 in each month
     inputs: Inputs
     identified: Flags  # (characteristics,)
     scale: float
     offset: float
 
 
-def build_sample(sections: Sequence[CrossSection], intercept: bool) -> Sample:
+def build_sample(sections: Sequence[CrossSection], spec: PremiaSpec) -> Sample:
     """Drop the characteristics that never vary within a month, and all but the first of any identical ones."""
-    present = [np.isfinite(section.returns) for section in sections]
-    scores = [section.scores[rows] for section, rows in zip(sections, present, strict=True)]
-    returns = [section.returns[rows] for section, rows in zip(sections, present, strict=True)]
+    weighted = spec.method.value_weighted
+    present = [np.isfinite(s.returns) & (s.caps > 0 if weighted else True) for s in sections]
+    parts = [(s.scores[at], s.returns[at], s.caps[at]) for s, at in zip(sections, present, strict=True) if at.any()]
+    if not parts:
+        raise UnfittableError("No asset in its universe has a return and, where one is needed, a market cap.")
+    scores, returns, caps = zip(*parts, strict=True)
     live = np.logical_or.reduce([varies(month) for month in scores])
-    months = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, returns)]).tolist())]
-    x, y = np.empty((months[-1].stop, live.sum())), np.empty(months[-1].stop)
-    for rows, month_scores, month_returns in zip(months, scores, returns, strict=True):
-        columns = columns_of(month_scores, live)
-        x[rows], y[rows] = (demean(columns), demean(month_returns)) if intercept else (columns, month_returns)
+    ends = np.cumsum([0, *map(len, returns)]).tolist()
+    x, y = np.empty((ends[-1], live.sum())), np.empty(ends[-1])
+    for (start, stop), (month_scores, month_returns, month_caps) in zip(pairwise(ends), parts, strict=True):
+        # Rows scaled by the root of their weight make eq. 33 ordinary least squares.
+        weights = month_caps / np.concatenate(caps).mean() if weighted else None
+        x[start:stop] = _prepare(columns_of(month_scores, live), weights, spec.intercept)
+        y[start:stop] = _prepare(month_returns[:, None], weights, spec.intercept)[:, 0]
 
     gram = x.T @ x / len(x)
     input_scale = np.sqrt(np.diag(gram))
     gram /= np.outer(input_scale, input_scale)
     twins = np.triu(np.square(gram) > 1 - COLLINEAR, k=1)
-    kept = ~twins.any(axis=0)
+    first = ~twins.any(axis=0)
     used, identified = live.copy(), live.copy()
-    used[live], identified[live] = kept, kept & ~twins.any(axis=1)
+    used[live], identified[live] = first, first & ~twins.any(axis=1)
     x /= input_scale
     scale = float(np.sqrt(np.square(y).mean())) or 1.0
+    by_cap = spec.penalty.row_weights == "inverse_market_cap"
     return Sample(
-        x=columns_of(x, kept),
+        x=columns_of(x, first),
         y=y / scale,
-        gram=gram[np.ix_(kept, kept)],
-        months=months,
-        inputs=Inputs(used, input_scale[kept], centred=intercept),
+        gram=gram[np.ix_(first, first)],
+        kept=np.concatenate(present),
+        months=[np.arange(*span) for span in pairwise(ends)],
+        penalty_weights=np.concatenate([_inverse(month) for month in caps]) if by_cap else np.ones(len(y)),
+        inputs=Inputs(used, input_scale[first], centred=spec.intercept),
         identified=identified,
         scale=scale,
-        offset=float(np.concatenate(returns).mean()) if intercept else 0.0,
+        offset=float(np.concatenate(returns).mean()) if spec.intercept else 0.0,
     )
+
+
+def _prepare(values: Floats, weights: Floats | None, intercept: bool) -> Floats:
+    if weights is None:
+        return demean(values) if intercept else values
+    return (values - intercept * np.average(values, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
+
+
+def _inverse(caps: Floats) -> Floats:
+    """Kapetanios and Kempf, section 3.3. An asset with no market cap gets the average weight."""
+    known = caps > 0
+    weights = np.ones(len(caps))
+    if known.any():
+        weights[known] = 1 / caps[known] / (1 / caps[known]).mean()
+    return weights

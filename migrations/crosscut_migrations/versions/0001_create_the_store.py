@@ -17,6 +17,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("hash", name=op.f("pk_blocks")),
     )
     op.create_table(
+        "factors",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("fields", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_factors")),
+        sa.UniqueConstraint("name", name=op.f("uq_factors_name")),
+    )
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -63,6 +72,29 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("hash", "part", name=op.f("pk_block_parts")),
     )
     op.create_table(
+        "factor_versions",
+        sa.Column("factors_id", sa.Integer(), nullable=False),
+        sa.Column("columns", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("unit", sa.Text(), nullable=False),
+        sa.Column("first_month", sa.Integer(), nullable=False),
+        sa.Column("last_month", sa.Integer(), nullable=False),
+        sa.Column("block", sa.Text(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("published_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["block"], ["blocks.hash"], name=op.f("fk_factor_versions_block")),
+        sa.ForeignKeyConstraint(
+            ["factors_id"], ["factors.id"], name=op.f("fk_factor_versions_factors_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_factor_versions_job_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_factor_versions")),
+        sa.UniqueConstraint("factors_id", "number", name=op.f("uq_factor_versions_factors_id_number")),
+        sa.UniqueConstraint("job_id", name=op.f("uq_factor_versions_job_id")),
+    )
+    op.create_index("ix_factor_versions_block", "factor_versions", ["block"])
+
+    op.create_table(
         "models",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -79,23 +111,27 @@ def upgrade() -> None:
         "outputs",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("block", sa.Text(), nullable=False),
+        sa.Column("ids", sa.Text(), nullable=True),
         sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(["block"], ["blocks.hash"], name=op.f("fk_outputs_block")),
+        sa.ForeignKeyConstraint(["ids"], ["blocks.hash"], name=op.f("fk_outputs_ids")),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_outputs")),
     )
     op.create_index("ix_outputs_block", "outputs", ["block"])
+    op.create_index("ix_outputs_ids", "outputs", ["ids"])
 
     op.create_table(
         "panel_versions",
-        sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("panel_id", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("job_id", sa.Text(), nullable=False),
-        sa.Column("published_at", sa.Double(), nullable=True),
         sa.Column("characteristics", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("labels", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("assets", sa.Integer(), nullable=False),
-        sa.Column("report", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("betas", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("published_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_panel_versions_job_id")),
         sa.ForeignKeyConstraint(
             ["panel_id"], ["panels.id"], name=op.f("fk_panel_versions_panel_id"), ondelete="CASCADE"
@@ -124,18 +160,18 @@ def upgrade() -> None:
 
     op.create_table(
         "model_versions",
-        sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("model_id", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("panel_version_id", sa.Integer(), nullable=False),
+        sa.Column("ledger", sa.Text(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("published_at", sa.Double(), nullable=True),
-        sa.Column("monthly", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_model_versions_job_id")),
+        sa.ForeignKeyConstraint(["ledger"], ["blocks.hash"], name=op.f("fk_model_versions_ledger")),
         sa.ForeignKeyConstraint(
             ["model_id"], ["models.id"], name=op.f("fk_model_versions_model_id"), ondelete="CASCADE"
         ),
-        sa.ForeignKeyConstraint(["monthly"], ["blocks.hash"], name=op.f("fk_model_versions_monthly")),
         sa.ForeignKeyConstraint(
             ["panel_version_id"], ["panel_versions.id"], name=op.f("fk_model_versions_panel_version_id")
         ),
@@ -143,7 +179,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("job_id", name=op.f("uq_model_versions_job_id")),
         sa.UniqueConstraint("model_id", "number", name=op.f("uq_model_versions_model_id_number")),
     )
-    op.create_index("ix_model_versions_monthly", "model_versions", ["monthly"])
+    op.create_index("ix_model_versions_ledger", "model_versions", ["ledger"])
     op.create_index("ix_model_versions_panel_version_id", "model_versions", ["panel_version_id"])
 
     op.create_table(
@@ -153,6 +189,7 @@ def upgrade() -> None:
         sa.Column("assets", sa.Integer(), nullable=False),
         sa.Column("with_return", sa.Integer(), nullable=False),
         sa.Column("with_market_cap", sa.Integer(), nullable=False),
+        sa.Column("with_half_spread", sa.Integer(), nullable=False),
         sa.Column("ids", sa.Text(), nullable=False),
         sa.Column("characteristics", sa.Text(), nullable=False),
         sa.Column("market", sa.Text(), nullable=False),
@@ -175,10 +212,25 @@ def upgrade() -> None:
     op.create_index("ix_panel_months_returns", "panel_months", ["returns"])
 
     op.create_table(
+        "analyses",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("request", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_analyses_job_id")),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["model_versions.id"], name=op.f("fk_analyses_version_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("job_id", name=op.f("pk_analyses")),
+    )
+    op.create_index("ix_analyses_version_id", "analyses", ["version_id"])
+
+    op.create_table(
         "model_outputs",
         sa.Column("version_id", sa.Integer(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("month", sa.Integer(), nullable=False),
+        sa.Column("known_at", sa.Integer(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["key"], ["outputs.key"], name=op.f("fk_model_outputs_key")),
         sa.ForeignKeyConstraint(
@@ -187,6 +239,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("version_id", "role", "month", name=op.f("pk_model_outputs")),
     )
     op.create_index("ix_model_outputs_key", "model_outputs", ["key"])
+
+    op.create_table(
+        "analysis_tables",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
+        sa.Column("block", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["block"], ["blocks.hash"], name=op.f("fk_analysis_tables_block")),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["analyses.job_id"], name=op.f("fk_analysis_tables_job_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("job_id", "name", "part", name=op.f("pk_analysis_tables")),
+    )
+    op.create_index("ix_analysis_tables_block", "analysis_tables", ["block"])
     if op.get_bind().dialect.name == "postgresql":
         # Floats do not compress, and Postgres can read part of a value only if it is stored uncompressed.
         for table in ("block_parts", "upload_parts"):

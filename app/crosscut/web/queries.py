@@ -13,6 +13,10 @@ PAGE_ROWS, MAX_PAGE_ROWS = 20_000, 100_000
 MonthText = Annotated[str | None, Field(pattern=PATTERN, description="YYYY-MM")]
 
 
+def month_span(first: str | None, last: str | None) -> tuple[int, int]:
+    return parse_month(first or "0000-01"), parse_month(last or "9999-12")
+
+
 class TableQuery(VersionQuery):
     month: MonthText = None
     from_: MonthText = Field(None, alias="from")
@@ -36,7 +40,7 @@ class TableQuery(VersionQuery):
     @property
     def span(self) -> tuple[int, int]:
         """The first and last month wanted."""
-        return parse_month(self.month or self.from_ or "0000-01"), parse_month(self.month or self.to or "9999-12")
+        return month_span(self.month or self.from_, self.month or self.to)
 
     def wants(self, months: Integers) -> Flags:
         first, last = self.span

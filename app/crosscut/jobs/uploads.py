@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from crosscut.store.clock import Now
 from crosscut.store.database import Store
-from crosscut.store.tables import Job, Panel, PanelVersion, UploadPart
+from crosscut.store.tables import Factors, FactorVersion, Job, Panel, PanelVersion, UploadPart
 
 PART_BYTES = 8 * 2**20
 
@@ -30,11 +30,12 @@ def read_upload(store: Store, job_id: str) -> Iterator[bytes]:
 
 
 def discard_upload(session: Session, job_id: str) -> None:
-    """Delete the file and, unless it was published, its version. A panel left with no version frees its name."""
+    """Delete the file and, unless it was published, its version. An owner left with no version frees its name."""
     session.execute(delete(UploadPart).filter_by(job_id=job_id))
-    unpublished = delete(PanelVersion).filter_by(job_id=job_id, published_at=None)
-    panel_id = session.scalar(unpublished.returning(PanelVersion.panel_id))
-    session.execute(delete(Panel).where(Panel.id == panel_id, ~exists().where(PanelVersion.panel_id == Panel.id)))
+    for owner, owner_id in ((Panel, PanelVersion.panel_id), (Factors, FactorVersion.factors_id)):
+        unpublished = delete(owner_id.class_).filter_by(job_id=job_id, published_at=None)
+        emptied = session.scalar(unpublished.returning(owner_id))
+        session.execute(delete(owner).where(owner.id == emptied, ~exists().where(owner_id == owner.id)))
 
 
 def collect_uploads(session: Session, older_than: float) -> None:

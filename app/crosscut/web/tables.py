@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
+from numpy.typing import NDArray
 from pyarrow import parquet
 from pydantic import BaseModel, Field
 
-from crosscut.results.queries import TableQuery
 from crosscut.store.tables import Document
-from crosscut_engine.arrays import Integers
+from crosscut.web.queries import TableQuery
+from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.months import format_month
 
 # A spreadsheet runs a cell that starts like this, unless it is just a number.
@@ -49,6 +51,14 @@ def frame(columns: Mapping[str, Any]) -> pl.DataFrame:
 def month_column(months: Integers) -> pl.Series:
     distinct, positions = np.unique(months, return_inverse=True)
     return pl.Series([format_month(month) for month in distinct.tolist()], dtype=pl.String).gather(positions)
+
+
+def asset_column(ids: NDArray[np.bytes_]) -> pl.Series:
+    return pl.Series(pa.array(ids.tolist(), pa.string()))
+
+
+def whole_numbers(values: Floats) -> pl.Series:
+    return pl.Series(values.ravel(), nan_to_null=True).cast(pl.Int64)
 
 
 def table_reply(request: Request, query: TableQuery, table: pl.DataFrame | Sequence[Chunk], meta: Document) -> Response:

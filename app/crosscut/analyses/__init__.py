@@ -1,0 +1,1 @@
+"""Stored analyses: results that are too slow to compute on each read."""

@@ -1,0 +1,85 @@
+from typing import Annotated
+
+import polars as pl
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+from sqlalchemy import select
+
+from crosscut.analyses.schemas import REQUESTS, AnalysisReply, AnalysisRequest
+from crosscut.analyses.store import read_table
+from crosscut.analyses.submit import submit_analysis
+from crosscut.jobs.schemas import JobReply
+from crosscut.models.served import find_served
+from crosscut.names import position_of
+from crosscut.problems import ProblemError, quote
+from crosscut.store.tables import Analysis, Job, Model, ModelVersion
+from crosscut.web.dependencies import NameInPath, ServiceDep, VersionQuery
+from crosscut.web.queries import TableQuery
+from crosscut.web.tables import TABLE, table_reply
+from crosscut_engine.months import format_month
+from crosscut_engine.specs import PolicySpec, PremiaSpec
+
+router = APIRouter(prefix="/models/{name}/analyses", tags=["analyses"])
+VersionQueryDep = Annotated[VersionQuery, Query()]
+_ANALYSES = (
+    select(Analysis, Job.state, ModelVersion.number)
+    .join(Job, Job.id == Analysis.job_id)
+    .join(ModelVersion, ModelVersion.id == Analysis.version_id)
+)
+
+
+class AnalysisQuery(TableQuery):
+    table: str | None = Field(None, description="One of the analysis's tables. By default, the first.")
+
+
+@router.post("", status_code=202)
+def create_analysis(
+    service: ServiceDep, name: NameInPath, request: AnalysisRequest, query: VersionQueryDep
+) -> JobReply:
+    """The job's `result` has the URL of the analysis's tables."""
+    return submit_analysis(service, name, query.version, request)
+
+
+@router.get("")
+def list_analyses(service: ServiceDep, name: NameInPath, query: VersionQueryDep) -> list[AnalysisReply]:
+    with service.store.read() as session:
+        version = find_served(session, name, query.version, PremiaSpec, PolicySpec).version
+        rows = session.execute(_ANALYSES.where(Analysis.version_id == version.id).order_by(Job.created_at)).all()
+    return [
+        AnalysisReply(
+            id=analysis.job_id,
+            version=number,
+            state=state,
+            request=analysis.request,
+            tables=list(REQUESTS.validate_python(analysis.request).tables),
+            url=f"/v1/models/{name}/analyses/{analysis.job_id}",
+        )
+        for analysis, state, number in rows
+    ]
+
+
+@router.get("/{id}", responses=TABLE)
+def read_analysis(
+    request: Request, service: ServiceDep, name: NameInPath, id: NameInPath, query: Annotated[AnalysisQuery, Query()]
+) -> Response:
+    with service.store.read() as session:
+        found = session.execute(_ANALYSES.join(Model).where(Analysis.job_id == id, Model.name == name)).first()
+        if found is None or query.version not in (None, found.number):
+            raise ProblemError(404, f"Model {quote(name)} has no analysis {quote(id)}. Use its job's `result`.")
+        analysis, state, number = found
+        if state != "succeeded":
+            raise ProblemError(409, f"The analysis is not finished. See GET /v1/jobs/{id}?wait=60.")
+        tables = REQUESTS.validate_python(analysis.request).tables
+        chosen = tables[position_of(query.table or tables[0], tables, "table")]
+        served, table = (
+            find_served(session, name, number, PremiaSpec, PolicySpec),
+            read_table(session, analysis, chosen),
+        )
+    if query.names_months:
+        if "month" not in table.columns:
+            raise ProblemError(
+                422, f"Table {quote(chosen)} has no months. Give `from` and `to` in the analysis itself."
+            )
+        first, last = (pl.lit(format_month(month)) for month in query.span)
+        table = table.filter(pl.col("month").is_between(first, last))
+    return table_reply(request, query, table, served.meta(analysis=analysis.request, table=chosen, tables=tables))

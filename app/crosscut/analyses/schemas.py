@@ -1,0 +1,139 @@
+"""Each kind of analysis. A request names characteristics and labels in any case, and is stored with them resolved."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from crosscut.factors.schemas import FactorNames, FactorSource
+from crosscut.names import NAME_PATTERN
+from crosscut.web.queries import MonthText, month_span
+from crosscut_engine.premia.statistics import Smoothing
+from crosscut_engine.specs import PolicySpec, PremiaSpec, Strict
+
+
+class Analysis(Strict):
+    models_it_suits: ClassVar[tuple[type[PremiaSpec | PolicySpec], ...]] = (PremiaSpec,)
+    tables: ClassVar[tuple[str, ...]]  # the first is the default
+
+
+class OverMonths(Analysis):
+    from_: MonthText = Field(None, alias="from")
+    to: MonthText = None
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return month_span(self.from_, self.to)
+
+
+class Bootstrap(Analysis):
+    """Refit each window on resampled asset histories, for `band=bootstrap`."""
+
+    tables = ("errors",)
+    kind: Literal["bootstrap"]
+    resamples: int = Field(100, ge=2, le=1000)
+    by: str | None = Field(None, description="Stratify by `size`, or by a label.")
+
+
+class Evaluation(OverMonths):
+    """Cross-sectional and predictive R², overall, by year and by group, on the months that all the models serve."""
+
+    tables = ("overall", "years", "groups", "group_years")
+    kind: Literal["evaluation"]
+    compare: list[Annotated[str, Field(pattern=NAME_PATTERN)]] = Field([], max_length=50)
+    by: str | None = None
+    aggregate: Literal["median", "mean"] = "median"
+    smoothing: Smoothing = "rolling"
+
+
+class Sorts(OverMonths):
+    """Portfolios sorted on a characteristic, and then on the out-of-sample sensitivity to it."""
+
+    tables = ("portfolios", "returns")
+    kind: Literal["sorts"]
+    characteristic: str
+    bins: int = Field(5, ge=2, le=10)
+    exclude_microcaps: bool = False
+    factors: FactorNames = Field([], description="Uploaded factors, for each portfolio's alpha and loadings.")
+
+
+class Correlations(OverMonths):
+    """Mean monthly Spearman correlations among characteristics."""
+
+    tables = ("correlations",)
+    kind: Literal["correlations"]
+    characteristics: list[str] = Field([], max_length=50, description="By default, the five most important.")
+
+
+class Lowess(Analysis):
+    """How each sensitivity varies with each other one, across one month's assets, by group."""
+
+    tables = ("curves",)
+    kind: Literal["lowess"]
+    characteristics: list[str] = Field([], max_length=10, description="By default, the five most important.")
+    month: MonthText = Field(None, description="By default, the newest.")
+    by: str | None = Field("size", description="Null for all assets together.")
+    points: int = Field(25, ge=2, le=200)
+
+
+class Universe(OverMonths):
+    """The number, market share and returns of each group's assets, and how fast each characteristic changes."""
+
+    models_it_suits = (PremiaSpec, PolicySpec)
+    tables = ("groups", "changes")
+    kind: Literal["universe"]
+    by: str | None = "size"
+
+
+class OfPolicy(OverMonths):
+    models_it_suits = (PolicySpec,)
+
+
+class Surrogate(OfPolicy):
+    """Linear and two-way regressions of the served tilts on the characteristics, by year."""
+
+    tables = ("years", "characteristics", "interactions")
+    kind: Literal["surrogate"]
+
+
+class UtilityLoss(OfPolicy):
+    """The gross utility lost by setting each characteristic to zero."""
+
+    tables = ("characteristics",)
+    kind: Literal["importance"]
+
+
+class Dependence(OfPolicy):
+    """The mean weight, and the portfolio's mean and volatility, as a characteristic is set to one value for all."""
+
+    tables = ("curves",)
+    kind: Literal["partial_dependence"]
+    characteristics: list[str] = Field(min_length=1, max_length=20)
+    values: list[float] = Field([-2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2], min_length=1, max_length=25)
+    given: str | None = Field(None, description="A second characteristic, set to each of `given_values` in turn.")
+    given_values: list[float] = Field([-2, -1, 0, 1, 2], min_length=1, max_length=9)
+
+
+AnalysisRequest = Annotated[
+    Bootstrap | Evaluation | Sorts | Correlations | Lowess | Universe | Surrogate | UtilityLoss | Dependence,
+    Field(discriminator="kind"),
+]
+REQUESTS: TypeAdapter[AnalysisRequest] = TypeAdapter(AnalysisRequest)
+
+
+class Piece(BaseModel):
+    """What one unit of an analysis works on."""
+
+    number: int = 0
+    model: str
+    version: int
+    windows: list[int] = []
+    factors: FactorSource | None = None
+
+
+class AnalysisReply(BaseModel):
+    id: str
+    version: int
+    state: str
+    request: dict[str, Any]
+    tables: list[str]
+    url: str

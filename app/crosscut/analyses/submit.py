@@ -1,0 +1,112 @@
+"""Resolve an analysis against its model, and queue it."""
+
+from typing import Any
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from crosscut.analyses import schemas
+from crosscut.analyses.schemas import AnalysisRequest, Piece
+from crosscut.factors.schemas import FactorChoice
+from crosscut.factors.store import choose_factors
+from crosscut.jobs.lifecycle import Work, new_job_id
+from crosscut.jobs.schemas import JobReply
+from crosscut.jobs.submit import submit
+from crosscut.models.checks import require_size_classes
+from crosscut.models.month import SIZE, find_grouping
+from crosscut.models.outputs import ALL_MONTHS, stored_outputs
+from crosscut.models.plan import plan_of
+from crosscut.models.served import Served, find_served
+from crosscut.models.submit import window_runs
+from crosscut.models.summaries import read_summary
+from crosscut.names import position_of
+from crosscut.problems import ProblemError, quote
+from crosscut.service import Service
+from crosscut.store.database import Store
+from crosscut.store.tables import Analysis
+from crosscut.web.queries import month_span
+from crosscut_engine.arrays import mean_of_known
+from crosscut_engine.months import format_month
+from crosscut_engine.specs import PremiaSpec
+
+MOST_IMPORTANT = 5
+# These run networks, so they go to the processes that have PyTorch.
+LONG = (schemas.Bootstrap, schemas.UtilityLoss, schemas.Dependence)
+
+
+def submit_analysis(service: Service, name: str, version: int | None, request: AnalysisRequest) -> JobReply:
+    store = service.store
+    with store.read() as session:
+        served = find_served(session, name, version, *request.models_it_suits)
+        others = request.compare if isinstance(request, schemas.Evaluation) else []
+        models: list[Served[Any]] = [
+            served,
+            *(find_served(session, other, None, PremiaSpec) for other in dict.fromkeys(others) if other != name),
+        ]
+        request = _with_names(store, served, _with_months(session, models, request))
+        for model in models:
+            _check_market_caps(store, model, request)
+        pieces = [Piece(model=model.name, version=model.version.number) for model in models]
+        if isinstance(request, schemas.Sorts) and request.factors:
+            pieces[0].factors = choose_factors(session, FactorChoice(factors=request.factors))
+    if isinstance(request, schemas.Bootstrap):
+        pieces = [
+            pieces[0].model_copy(update={"windows": run}) for run in window_runs(plan_of(store, served.version.job_id))
+        ]
+
+    job_id, stored = new_job_id(), request.model_dump(by_alias=True)
+    work = [
+        Work(
+            "analyse",
+            "long" if isinstance(request, LONG) else "short",
+            {**piece.model_dump(), "number": number, "request": stored},
+        )
+        for number, piece in enumerate(pieces)
+    ]
+    result = {"model": name, "version": served.version.number, "url": f"/v1/models/{name}/analyses/{job_id}"}
+    row = Analysis(job_id=job_id, version_id=served.version.id, kind=request.kind, request=stored)
+    return submit(service, job_id, "analysis", result, [work], lambda session: session.add(row))
+
+
+def _with_months(session: Session, models: list[Served[Any]], request: AnalysisRequest) -> AnalysisRequest:
+    """Narrow the months to those that every model serves."""
+    if isinstance(request, schemas.Bootstrap | schemas.Universe | schemas.Correlations):
+        return request
+    span = month_span(request.month, request.month) if isinstance(request, schemas.Lowess) else request.span
+    served = ({output.month for output in stored_outputs(session, m.version, "sensitivities", span)} for m in models)
+    if not (months := set.intersection(*served)):
+        raise ProblemError(
+            422, "No month that was asked for is served out of sample by every model. Choose other months."
+        )
+    first, last = format_month(min(months)), format_month(max(months))
+    return request.model_copy(
+        update={"month": last} if isinstance(request, schemas.Lowess) else {"from_": first, "to": last}
+    )
+
+
+def _with_names(store: Store, served: Served[Any], request: AnalysisRequest) -> AnalysisRequest:
+    def stored(name: str) -> str:
+        return served.characteristics[position_of(name, served.characteristics, "characteristic")]
+
+    given, names = request.model_dump(), dict[str, Any]()
+    names |= {field: stored(given[field]) for field in ("characteristic", "given") if given.get(field)}
+    if "characteristics" in given:
+        chosen = list(dict.fromkeys(map(stored, given["characteristics"])))
+        names["characteristics"] = chosen or _most_important(store, served, getattr(request, "span", ALL_MONTHS))
+        if names.get("given") in chosen:
+            raise ProblemError(422, f"{quote(names['given'])} is both `given` and in `characteristics`. Choose one.")
+    return request.model_copy(update=names)
+
+
+def _most_important(store: Store, served: Served[Any], span: tuple[int, int]) -> list[str]:
+    medians = read_summary(store, served.version, "median", None, len(served.characteristics))
+    importance = mean_of_known(np.abs(medians.values[(span[0] <= medians.months) & (medians.months <= span[1]), 0]))
+    return [served.characteristics[at] for at in np.argsort(-importance, kind="stable")[:MOST_IMPORTANT]]
+
+
+def _check_market_caps(store: Store, served: Served[Any], request: AnalysisRequest) -> None:
+    """Also refuses an unknown label."""
+    by, labels = getattr(request, "by", None), served.panel_version.labels
+    by_size = by is not None and find_grouping(by, labels) == SIZE and SIZE not in labels
+    if by_size or getattr(request, "exclude_microcaps", False):
+        require_size_classes(plan_of(store, served.version.job_id))

@@ -1,0 +1,54 @@
+"""Which characteristics matter, and how their in-sample sensitivities are spread: Kapetanios and Kempf, 4.8 to 4.10."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+
+from crosscut.results.reading import GroupedQuery, Reading
+from crosscut.web.dependencies import NameInPath, ServiceDep
+from crosscut.web.tables import TABLE, whole_numbers
+from crosscut_engine.arrays import Floats, mean_of_known, ranked
+from crosscut_engine.premia.spread import FENCE, NEAR_ZERO
+
+router = APIRouter(prefix="/models/{name}", tags=["interpretation"], responses=TABLE)
+QueryDep = Annotated[GroupedQuery, Query()]
+
+
+@router.get("/importance")
+def read_importance(request: Request, service: ServiceDep, name: NameInPath, query: QueryDep) -> Response:
+    """The absolute median sensitivity (eq. 40), and its rank among all the model's characteristics that month."""
+    reading = Reading(service.store, name, query)
+    return reading.reply(
+        request, reading.months(fitted_only=True), lambda group: _ranks(reading, _importance(reading, group))
+    )
+
+
+@router.get("/importance/summary")
+def read_mean_importance(request: Request, service: ServiceDep, name: NameInPath, query: QueryDep) -> Response:
+    """Importance averaged over the months, and its rank (table 4)."""
+    reading = Reading(service.store, name, query)
+    return reading.reply(request, None, lambda group: _ranks(reading, mean_of_known(_importance(reading, group))[None]))
+
+
+@router.get("/spread")
+def read_spread(request: Request, service: ServiceDep, name: NameInPath, query: QueryDep) -> Response:
+    """Quartiles, extremes, the number of outliers and the share near zero, across each month's assets."""
+    reading = Reading(service.store, name, query)
+
+    def columns(group: str) -> dict[str, Any]:
+        found = {name: reading.wanted(name, group).values for name in ("min", "q1", "median", "q3", "max", "near_zero")}
+        outliers = whole_numbers(reading.wanted("outliers", group).values)
+        return found | {"iqr": found["q3"] - found["q1"], "outliers": outliers}
+
+    return reading.reply(request, reading.months(fitted_only=True), columns, near_zero=NEAR_ZERO, outlier_fence=FENCE)
+
+
+def _importance(reading: Reading, group: str) -> Floats:
+    """(months, all characteristics)"""
+    medians = reading.medians.series(group, list(range(len(reading.served.characteristics))))
+    return np.abs(medians.own(reading.months(fitted_only=True)))
+
+
+def _ranks(reading: Reading, importance: Floats) -> dict[str, Any]:
+    return {"importance": importance[:, reading.columns], "rank": whole_numbers(ranked(importance)[:, reading.columns])}

@@ -1,0 +1,113 @@
+"""From current holdings to the served weights."""
+
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+from numpy.typing import NDArray
+from pydantic import Field, StringConstraints, model_validator
+
+from crosscut.models.month import ModelMonth
+from crosscut.models.outputs import stored_outputs, whole_month
+from crosscut.models.plan import Plan, plan_of
+from crosscut.models.served import find_served
+from crosscut.problems import ProblemError, quote
+from crosscut.store.database import Store
+from crosscut.web.dependencies import NameInPath, ServiceDep, VersionQuery
+from crosscut.web.queries import MonthText, TableQuery
+from crosscut.web.tables import TABLE, asset_column, frame, month_column, table_reply
+from crosscut_engine.arrays import Floats
+from crosscut_engine.policy.trading import rebalance, typical_spread
+from crosscut_engine.specs import PolicySpec, Strict
+
+# Holdings that add up to more than this many times wealth are in percent or in money.
+MAX_NET = 3
+LOOK_BACK_MONTHS = 12
+
+router = APIRouter(prefix="/models/{name}", tags=["policies"], responses=TABLE)
+
+
+class Position(Strict):
+    asset: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[^\x00]*$")]
+    weight: float = Field(ge=-100, le=100, description="A share of wealth, as a decimal. Negative for a short.")
+
+
+class TradesRequest(Strict):
+    holdings: list[Position] = Field(description="At today's prices. What is not listed is cash.")
+    month: MonthText = Field(None, description="Whose weights to trade to. By default, the newest.")
+    cost: float | None = Field(None, ge=0, le=1, description="Per unit traded. By default, as for `net` returns.")
+
+    @model_validator(mode="after")
+    def _check_holdings(self) -> Self:
+        for asset, count in Counter(position.asset for position in self.holdings).items():
+            if count > 1:
+                raise ValueError(f"asset {quote(asset)} is listed {count} times. Add its holdings up")
+        if abs(net := sum(position.weight for position in self.holdings)) > MAX_NET:
+            raise ValueError(f"the holdings add up to {net:g} times wealth. Give decimals, such as 0.02 for 2%")
+        return self
+
+
+class TradesQuery(VersionQuery):
+    format: Literal["json", "csv", "parquet"] = "json"
+
+
+@router.post("/trades")
+def list_trades(
+    request: Request, service: ServiceDep, name: NameInPath, body: TradesRequest, query: Annotated[TradesQuery, Query()]
+) -> Response:
+    """A row for each asset that is held or wanted. A holding outside the month's universe is sold, and flagged."""
+    wanted = TableQuery(month=body.month, format=query.format)
+    with service.store.read() as session:
+        served = find_served(session, name, query.version, PolicySpec)
+        stored = stored_outputs(session, served.version, "weights", wanted.span if body.month else None)
+        if not stored:
+            raise ProblemError(
+                404, f"The model serves no weights for {body.month or 'any month'}. Choose another month."
+            )
+        target = whole_month(session, stored[0])
+    plan = plan_of(service.store, served.version.job_id)
+    held_ids = np.array([position.asset.encode() for position in body.holdings], dtype=bytes)
+    held = np.array([position.weight for position in body.holdings], dtype=float)
+
+    month = ModelMonth(service.store, plan, stored[0].month)
+    last_known, typical = _last_spreads(service.store, plan, month, held_ids)
+    step = rebalance(held_ids, last_known, target.ids, month.half_spread, typical)
+    rate = served.spec.flat_cost if body.cost is None else body.cost
+    ids = np.concatenate([target.ids, held_ids[step.exits]])
+    current = np.append(np.append(held, 0)[step.held_at], held[step.exits])
+    weights = np.append(target.values, np.zeros(len(step.exits)))
+    costs = np.abs(weights - current) * (np.append(step.rates, step.exit_rates) if rate is None else rate)
+    table = frame(
+        {
+            "month": month_column(np.full(len(ids), month.month)),
+            "asset": asset_column(ids),
+            "current": current,
+            "target": weights,
+            "trade": weights - current,
+            "cost": costs,
+            "outside_universe": np.arange(len(ids)) >= len(target.ids),
+        }
+    )
+    totals = {
+        "turnover": np.abs(weights - current).sum(),
+        "total_cost": costs.sum() if np.isfinite(costs).all() else None,
+    }
+    meta = served.meta(units="share of wealth", outside_universe=len(step.exits), **totals)
+    # A trade list is only ever wanted whole.
+    return table_reply(request, wanted.model_copy(update={"limit": len(ids)}), table, meta)
+
+
+def _last_spreads(store: Store, plan: Plan, now: ModelMonth, held_ids: NDArray[np.bytes_]) -> tuple[Floats, float]:
+    """The last half-spread of each holding that has left the universe, and the last median."""
+    spreads, typical = np.full(len(held_ids), np.nan), typical_spread(now.half_spread)
+    left = ~np.isin(held_ids, now.ids)
+    quoted = [month for month, stored in plan.panel.months.items() if month < now.month and stored.with_half_spread]
+    for earlier in reversed(quoted[-LOOK_BACK_MONTHS:]):
+        if np.isfinite(typical) and not np.isnan(spreads[left]).any():
+            break
+        month = ModelMonth(store, plan, earlier)
+        _, at, there = np.intersect1d(held_ids, month.ids, assume_unique=True, return_indices=True)
+        spreads[at] = np.where(np.isnan(spreads[at]), month.half_spread[there], spreads[at])
+        typical = typical if np.isfinite(typical) else typical_spread(month.half_spread)
+    return spreads, typical

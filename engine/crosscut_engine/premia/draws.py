@@ -1,0 +1,47 @@
+"""Random draws of architecture and settings: Kapetanios and Kempf, table 2."""
+
+import math
+
+import numpy as np
+
+from crosscut_engine.networks.stack import Member
+from crosscut_engine.specs import PremiaSpec
+
+# Log-uniform ranges, for a target and inputs of unit variance. The paper's suit raw returns.
+LEARNING_RATES = 5e-4, 1e-2
+PENALTIES = {
+    "weight_l1": (1e-5, 3e-3),
+    "weight_l2": (1e-4, 1e-1),
+    "jacobian_l1": (1e-3, 1e-1),
+    "jacobian_l2": (1e-2, 1e2),
+}
+# With the screen, `jacobian_l1` is drawn in multiples of the largest slope that noise alone would give. Validation on
+# a few months always asks for more, which suits next month's forecast but biases a premium averaged over five years.
+NOISE_MULTIPLES = 0.5, 2.0
+DROPOUT = 0.05, 0.25
+# Architectures are drawn as if there were at least this many inputs.
+MIN_INPUTS = 16
+
+
+def draw_member(seed: int, sample_shape: tuple[int, ...], inputs: int, spec: PremiaSpec) -> Member:
+    """`sample_shape` is (rows, characteristics), and `inputs` counts the characteristics that the hidden layers see."""
+    random = np.random.default_rng([seed, 1])
+
+    def log_uniform(low: float, high: float) -> float:
+        return math.exp(random.uniform(math.log(low), math.log(high)))
+
+    ranges = dict(PENALTIES)
+    if spec.method.neural and spec.screen:
+        rows, characteristics = sample_shape
+        noise = math.sqrt(2 * math.log(max(characteristics, 2)) / rows)
+        ranges["jacobian_l1"] = noise * NOISE_MULTIPLES[0], noise * NOISE_MULTIPLES[1]
+    penalties = {name: log_uniform(*ranges[name]) for name in spec.method.penalties}
+    if not spec.method.neural:
+        return Member((), seed, 0, **penalties)  # type: ignore[arg-type]
+    k = max(inputs, MIN_INPUTS)
+    first = round(log_uniform(k / 2, 1.1 * k))
+    depth = int(random.integers(1, math.floor(math.log2(k / 2)), endpoint=True))
+    taper = 2 if random.random() < 0.5 else 1
+    widths = tuple(math.ceil(first / taper**layer) for layer in range(depth))
+    learning_rate, dropout = log_uniform(*LEARNING_RATES), spec.dropout * random.uniform(*DROPOUT)
+    return Member(widths, seed, learning_rate, dropout=dropout, **penalties)  # type: ignore[arg-type]
