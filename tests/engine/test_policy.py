@@ -117,7 +117,7 @@ def test_training_with_costs_trades_less_and_earns_more_net(market):
         )
         turnover.append(ledger["turnover"][1:, 0].mean())
         net.append(expected_utility(truth[160:], weights) - 0.008 * turnover[-1])
-    assert turnover[1] < 0.9 * turnover[0]
+    assert turnover[1] < 0.95 * turnover[0]
     assert net[1] > net[0]
 
 

@@ -19,7 +19,8 @@ from crosscut_engine.policy.trading import drifted
 from crosscut_engine.policy.utility import monthly_utilities
 from crosscut_engine.specs import PolicySpec
 
-MONTHS_PER_STEP = 12
+# A step takes a year of months, or fewer where that would leave an epoch with too few steps.
+MONTHS_PER_STEP, MIN_STEPS = 12, 12
 # With costs, a batch is this many months in a row, and the month before them for its holdings.
 RUN_MONTHS = 4
 MEAN_MEMORY = 60
@@ -91,7 +92,8 @@ class Portfolio:
             noise = self.train[0].x.new_tensor(kept / (1 - self.input_dropout))
             starts = random.integers(self.batch_rows, size=len(batches))
             batches = [(*batch, noise[at : at + self.batch_rows]) for batch, at in zip(batches, starts, strict=True)]
-        parts = np.array_split(random.permutation(len(runs)), math.ceil(len(runs) * length / MONTHS_PER_STEP))
+        steps = max(math.ceil(len(runs) * length / MONTHS_PER_STEP), min(MIN_STEPS, len(runs)))
+        parts = np.array_split(random.permutation(len(runs)), steps)
         return [[batches[run] for run in part] for part in parts]
 
     def loss(self, stack: Stack, state: State, *batch: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ LEARNING_RATE = 3e-2
 BUDGET = Budget(epochs=20, patience=3, from_start=True)
 # Where no formula gives the linear policy, training goes on from the formula's for this many steps. The learning
 # rate is a share of the largest slope.
-REFINING_STEPS, REFINING_RATE = 200, 0.02
+REFINING_STEPS, REFINING_RATE, REFINING_PENALTIES = 120, 0.02, (1, 0.5, 0.25, 0.1)
 # The formula's policy stands if the limits move less than this share of its tilt.
 BARELY_LIMITED = 0.02
 # The paper gives no values for these three, so the validation months choose.
@@ -60,9 +60,15 @@ def linear_policy(portfolio: Portfolio, tick: Tick) -> Candidate:
     best = choose(portfolio.without_costs(), path)
     slopes, penalty, trained = path[best], float(penalties[best]), False
     if not _formula_holds(portfolio, Stack.linear(slopes[None], like, pairs)):
-        refined = _refine(portfolio, slopes, penalty, tick)
-        if spec.costs or spec.penalty is not None or choose(portfolio, np.stack([slopes, refined])):
-            slopes, trained = refined, True
+        # Costs and limits shrink the tilt themselves, and can leave less for the penalty to do.
+        tried = [penalty * share for share in (REFINING_PENALTIES if spec.penalty is None else (1,))]
+        refined = _refine(portfolio, slopes, tried, tick)
+        # With costs, the policy to beat is the benchmark. Without, it is the formula's.
+        fallback = 0 * slopes if spec.costs else slopes
+        choice = choose(portfolio, np.vstack([fallback, refined])) if spec.penalty is None else 1
+        slopes, penalty, trained = (
+            (refined[choice - 1], tried[choice - 1], True) if choice else (fallback, penalty, False)
+        )
     form = "pairs" if len(pairs) else "linear"
     return Candidate(form, [Stack.linear(slopes[None], like, pairs)], penalty, {"trained": trained}, slopes)
 
@@ -142,10 +148,11 @@ def _formula_holds(portfolio: Portfolio, stack: Stack) -> bool:
     return moved <= BARELY_LIMITED * tilt
 
 
-def _refine(portfolio: Portfolio, slopes: Floats, penalty: float, tick: Tick) -> Floats:
-    """Train through the limits, the costs and the utility. The penalty regularises, so nothing stops it early."""
-    member = Member((), 0, REFINING_RATE * max(np.abs(slopes).max(initial=0), 1), weight_l1=penalty)
-    cohort = Cohort(replace(portfolio, linear=slopes), [member], tick)
+def _refine(portfolio: Portfolio, slopes: Floats, penalties: list[float], tick: Tick) -> Floats:
+    """Slopes (penalties, terms), trained through the limits, the costs and the utility."""
+    rate = REFINING_RATE * max(np.abs(slopes).max(initial=0), 1)
+    members = [Member((), 0, rate, weight_l1=penalty) for penalty in penalties]
+    cohort = Cohort(replace(portfolio, linear=slopes), members, tick)
     for _ in range(math.ceil(REFINING_STEPS / len(portfolio.steps(0)))):
         cohort.train_epoch()
-    return stack_slopes(cohort.network(member))[0]
+    return np.vstack([stack_slopes(cohort.network(member)) for member in members])

@@ -1,0 +1,91 @@
+"""The real US panel, through HTTP. FOLDER holds the panel.parquet and raw.csv that real_panel.py writes."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import typer
+
+from benchmarks.common import measured, service, show, time_reads
+from crosscut_engine.premia.estimators import ESTIMATORS
+from tests.support import reference
+
+app = typer.Typer(help=__doc__, add_completion=False)
+
+FITS = {
+    "ols": {"kind": "premia", "estimator": "ols"},
+    "nn-j1-m": {"kind": "premia"},
+    "linear": {"kind": "policy", "network": "linear"},
+    "deep": {"kind": "policy"},
+}
+READS = [
+    *(
+        f"nn-j1-m/{path}"
+        for path in ("premia", "premia/summary", "sensitivities", "forecasts", "forecasts?asset=14593")
+    ),
+    *(f"deep/{path}" for path in ("weights", "weights?asset=14593", "returns", "performance")),
+]
+FLAT_COST = 0.001
+FACTOR_FILES = {"five": "F-F_Research_Data_5_Factors_2x3.csv", "momentum": "F-F_Momentum_Factor.csv"}
+STATISTICS = ["utility", "mean_abs_weight", "max_weight", "min_weight", "shorts", "share_zero", "turnover", "mean"]
+STATISTICS += ["volatility", "training_volatility", "skewness", "excess_kurtosis", "sharpe", "alpha", "alpha_se"]
+STATISTICS += ["utility_difference_lower", "utility_difference_upper"]
+
+
+@app.command()
+def fits(folder: Path) -> None:
+    """Time and memory of both uploads and four fits, each route's speed, and OLS against another calculation."""
+    with service() as api:
+        panel, raw = ((folder / name).read_bytes() for name in ("panel.parquet", "raw.csv"))
+        rows = [
+            {"job": "upload Parquet"} | measured(api, api.upload, "real", panel),
+            {"job": "upload CSV"} | measured(api, api.upload, "raw", raw, timing="lagged", unit="percent"),
+        ]
+        rows += [{"job": name} | measured(api, api.fit, name, "real", **spec) for name, spec in FITS.items()]
+        show("Jobs", rows)
+        show("Reads", time_reads(api, READS))
+        served = api.table("ols/premia/summary", **{"from": "2002-12"}).set_index("characteristic")["mean"]
+    frame = pd.read_parquet(folder / "panel.parquet")
+    expected = reference.annual_slopes(frame, served.index.tolist()).loc[2003:2021].mean()
+    both = 1e4 * pd.DataFrame({"served": served, "statsmodels": expected})
+    show("OLS premia for 2003 to 2021, bp a month", both.loc[["size", "mom1m"]].reset_index(), 3)
+    print(f"Largest difference over all characteristics: {np.abs(both.served - both.statsmodels).max():.1e} bp")
+
+
+@app.command()
+def estimators(folder: Path) -> None:
+    """Kapetanios and Kempf's table 3."""
+    specs = {name: {"estimator": name} for name in ESTIMATORS if not ("-w" in name and "-j" in name)}
+    specs["nn-j1-m-unscreened"] = {"screen": False}
+    with service() as api:
+        api.upload("real", (folder / "panel.parquet").read_bytes())
+        seconds = [
+            measured(api, api.fit, name, "real", kind="premia", **spec)["seconds"] for name, spec in specs.items()
+        ]
+        table = api.table(api.analyse("ols", kind="evaluation", compare=list(specs)))
+    r2 = 100 * table[["cross_sectional_r2", "predictive_r2"]]
+    show("Out-of-sample R², in percent", pd.concat([table.model, r2], axis=1).assign(seconds=seconds), 2)
+
+
+@app.command()
+def policies(folder: Path, french: Path) -> None:
+    """Simon, Weibels and Zimmermann's tables 1 to 3. FRENCH holds the five-factor and momentum files."""
+    cases = {"gross": {}, "long-only": {"long_only": True}, "costs": {"costs": FLAT_COST, "max_short": 1}}
+    with service() as api:
+        api.upload("real", (folder / "panel.parquet").read_bytes())
+        for name, file in FACTOR_FILES.items():
+            api.upload_factors(name, (french / file).read_bytes())
+        for case, spec in cases.items():
+            for network in ("linear", "deep"):
+                seconds = measured(api, api.fit, f"{network}-{case}", "real", kind="policy", network=network, **spec)
+                print(network, case, seconds, flush=True)
+            table = api.table(
+                f"deep-{case}/performance", compare=f"linear-{case}", factors=list(FACTOR_FILES), cost=FLAT_COST
+            )
+            table = table.set_index(table.model.fillna(table.portfolio))
+            shown = table[table.basis == ("net" if case == "costs" else "gross")][STATISTICS]
+            show(case, shown.assign(net_utility=table.utility[table.basis == "net"]).T.reset_index())
+
+
+if __name__ == "__main__":
+    app()
