@@ -66,32 +66,34 @@ class Pass(NamedTuple):
         It is a product of weights and activation slopes, so one ordinary backward pass differentiates a penalty on
         it. A model that is linear gives a single row.
         """
-        return self._finish(self._chain(rows), self.x[:rows])
+        return self._finish(self._chain(rows, None), self.x[:rows])
 
     def mean_jacobian(self, weights: Tensor) -> Tensor:
         """(members, 1, inputs), for row `weights` that sum to one. Averaging comes before the widest product."""
-        chain = self._chain(None)
-        return self._finish(None if chain is None else (chain @ weights).unsqueeze(2), (weights @ self.x).unsqueeze(0))
+        return self._finish(self._chain(None, weights), (weights @ self.x).unsqueeze(0))
 
-    def _chain(self, rows: int | None) -> Tensor | None:
-        """Derivatives (members, units, rows) of the output with respect to the first hidden layer."""
-        chain = self.layers.readout.mT
+    def _chain(self, rows: int | None, weights: Tensor | None) -> Tensor | None:
+        """Derivatives (members, rows or 1, seen inputs) of the output through the hidden layers."""
+        chain = None
         for depth, hidden in reversed(list(enumerate(self.activations))):
+            slopes = hidden[..., :rows].detach().sign().clamp_(min=LEAK)
             if self.kept:
-                chain = chain * self.kept[depth][..., :rows]
+                slopes = slopes * self.kept[depth][..., :rows]
+            matrix = self.layers.weights[depth]
             if self.standardised:
                 # The statistics are held fixed. Through them, the summed output would have no slope at all.
-                chain = chain * (hidden.var(dim=2, correction=0, keepdim=True) + VARIANCE_FLOOR).rsqrt()
-            # One pass over memory that multiplies by the activation's slope.
-            chain = torch.ops.aten.leaky_relu_backward(chain, hidden[..., :rows].detach(), LEAK, True)
-            if depth:
-                chain = torch.bmm(self.layers.weights[depth].mT, chain)
-        return chain if self.activations else None
+                matrix = matrix * (hidden.var(dim=2, correction=0, keepdim=True) + VARIANCE_FLOOR).rsqrt()
+            # Whatever is the same for every row goes into the matrix, which is small.
+            gated, matrix = (slopes, matrix * self.layers.readout.mT) if chain is None else (chain * slopes, matrix)
+            if not depth and weights is not None:
+                gated = (gated.flatten(0, 1) @ weights).view(len(gated), -1, 1)
+            chain = torch.bmm(matrix.mT, gated)
+        return None if chain is None else chain.mT
 
     def _finish(self, chain: Tensor | None, x: Tensor) -> Tensor:
         jacobian = self.layers.skip.unsqueeze(1)
         if chain is not None:
-            jacobian = jacobian + _scatter(torch.bmm(chain.mT, self.layers.weights[0]), self.stack.seen, x.shape[1])
+            jacobian = jacobian + _scatter(chain, self.stack.seen, x.shape[1])
         if self.stack.pairs.shape[1]:
             # Each pair's coefficient, times one factor, goes to the other factor's column.
             others = x[:, self.stack.pairs.flip(0).flatten()] * self.layers.products.repeat(1, 2).unsqueeze(1)
@@ -183,7 +185,7 @@ class Stack:
             return Pass(self, x, layers, output, [], standardise, kept)
 
         layers.weights[0] = layers.weights[0] * self.mask
-        activations, hidden = [], (x if len(self.seen) == self.inputs else x[:, self.seen]).T
+        activations, hidden = [], (x if len(self.seen) == self.inputs else x.index_select(1, self.seen)).T
         for depth, (weight, bias) in enumerate(zip(layers.weights, layers.biases, strict=True)):
             if depth:
                 hidden = torch.baddbmm(bias, weight, hidden)
@@ -214,7 +216,7 @@ class Stack:
 
 def products_of(x: Tensor, pairs: Tensor) -> Tensor:
     """(rows, pairs)"""
-    return x[:, pairs[0]] * x[:, pairs[1]]
+    return x.index_select(1, pairs[0]) * x.index_select(1, pairs[1])
 
 
 def _scatter(values: Tensor, columns: Tensor, width: int) -> Tensor:

@@ -13,7 +13,7 @@ from crosscut_engine.networks.stack import Member, Stack
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 # On a CPU, a stack's activations for one batch should stay in cache.
-CPU_ACTIVATIONS = 500_000
+CPU_ACTIVATIONS = 1_200_000
 
 Batch = tuple[Tensor, ...]
 Step = list[Batch]  # their losses add up to one update
