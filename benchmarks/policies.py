@@ -22,7 +22,7 @@ ANALYSES = [{"kind": "surrogate"}, {"kind": "importance"}, {"kind": "partial_dep
 
 def judge(api: Api, simulate: ModuleType, market: Market, label: str, **spec: object) -> Row:
     model = f"{market.name}-{label}"
-    seconds = measured(api, api.fit, model, market.name, kind="policy", **spec)["seconds"]
+    api.fit(model, market.name, kind="policy", **spec)
     months, weights, exposures = [], [], []
     for name, served in api.history(f"{model}/weights").groupby("month"):
         months.append(month := market.months[name])
@@ -32,8 +32,8 @@ def judge(api: Api, simulate: ModuleType, market: Market, label: str, **spec: ob
     equal = simulate.expected_utility(months, [0 * w + 1 / len(w) for w in weights])
     net, c001 = utility - (returns.gross - returns.net).mean(), pd.Series(exposures).mean()
     row = {"panel": market.name, "policy": label, "utility": utility, "net": net, "c001": c001, "benchmark": equal}
-    print(row, seconds, flush=True)
-    return row | {"seconds": seconds}
+    print(row, flush=True)
+    return row
 
 
 def both(api: Api, simulate: ModuleType, market: Market, label: str = "", **spec: object) -> list[Row]:

@@ -45,7 +45,7 @@ def fits(folder: Path) -> None:
         show("Jobs", rows)
         show("Reads", time_reads(api, READS))
         served = api.table("ols/premia/summary", **{"from": "2002-12"}).set_index("characteristic")["mean"]
-    frame = pd.read_parquet(folder / "panel.parquet")
+    frame = pd.read_parquet(folder / "panel.parquet").astype({"date": str})
     expected = reference.annual_slopes(frame, served.index.tolist()).loc[2003:2021].mean()
     both = 1e4 * pd.DataFrame({"served": served, "statsmodels": expected})
     show("OLS premia for 2003 to 2021, bp a month", both.loc[["size", "mom1m"]].reset_index(), 3)

@@ -43,12 +43,13 @@ def submit_analysis(service: Service, name: str, version: int | None, request: A
             served,
             *(find_served(session, other, None, PremiaSpec) for other in dict.fromkeys(others) if other != name),
         ]
-        request = _with_names(store, served, _with_months(session, models, request))
-        for model in models:
-            _check_market_caps(store, model, request)
+        request = _with_months(session, models, request)
         pieces = [Piece(model=model.name, version=model.version.number) for model in models]
         if isinstance(request, schemas.Sorts) and request.factors:
             pieces[0].factors = choose_factors(session, FactorChoice(factors=request.factors))
+    request = _with_names(store, served, request)
+    for model in models:
+        _check_groups(store, model, request)
     if isinstance(request, schemas.Bootstrap):
         pieces = [
             pieces[0].model_copy(update={"windows": run}) for run in window_runs(plan_of(store, served.version.job_id))
@@ -104,8 +105,8 @@ def _most_important(store: Store, served: Served[Any], span: tuple[int, int]) ->
     return [served.characteristics[at] for at in np.argsort(-importance, kind="stable")[:MOST_IMPORTANT]]
 
 
-def _check_market_caps(store: Store, served: Served[Any], request: AnalysisRequest) -> None:
-    """Also refuses an unknown label."""
+def _check_groups(store: Store, served: Served[Any], request: AnalysisRequest) -> None:
+    """Refuse an unknown label, and size classes without market caps."""
     by, labels = getattr(request, "by", None), served.panel_version.labels
     by_size = by is not None and find_grouping(by, labels) == SIZE and SIZE not in labels
     if by_size or getattr(request, "exclude_microcaps", False):

@@ -50,23 +50,29 @@ def fit_policy(
     seeds = [seed_for(spec.seed, last, MEMBERS, number) for number in range(recipes.SEEDS)]
     masks = _group_masks(np.zeros(count, dtype=int) if groups is None else groups[inputs.used])
     plain = Portfolio(
-        months[:split], months[split:], spec, seed_for(spec.seed, last, BATCHES), Wiring(masks), np.zeros(count)
+        months[:split],
+        months[split:],
+        spec,
+        seed_for(spec.seed, last, BATCHES),
+        Wiring(masks),
+        np.zeros(count),
+        tick=tick,
     )
     details: dict[str, Any] = {"train_months": split, "valid_months": len(months) - split}
 
     deep = spec.network == "deep" and count > 0
     if deep and not spec.screen:
-        candidates = [recipes.paper_network(replace(plain, wiring=Wiring(masks, skip=False)), seeds, tick)]
+        candidates = [recipes.paper_network(replace(plain, wiring=Wiring(masks, skip=False)), seeds)]
     else:
-        candidates = [recipes.linear_policy(plain, tick)]
+        candidates = [recipes.linear_policy(plain)]
     if deep and spec.screen:
         screened = _screen(sections[:split], inputs, tick)
         details["screen"] = describe_screen(screened, inputs)
         wired = replace(plain, wiring=Wiring(masks & screened.passed, screened.pairs))
         if len(screened.pairs):
-            candidates.append(recipes.linear_policy(wired, tick))
+            candidates.append(recipes.linear_policy(wired))
         if screened.passed.any():
-            candidates.append(recipes.network_on_top(wired, candidates[-1], seeds, tick))
+            candidates.append(recipes.network_on_top(wired, candidates[-1], seeds))
     # A policy that the spec asks for outright is served as it is. Any other has to beat the benchmark.
     if spec.penalty is None and candidates[0].form != "paper":
         candidates.insert(0, recipes.benchmark_policy(plain))

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from crosscut_engine.arrays import Floats
 from crosscut_engine.networks.stack import Member, Stack, Wiring
-from crosscut_engine.networks.training import Batch, State, Step
+from crosscut_engine.networks.training import Batch, State, Step, Tick, no_tick
 from crosscut_engine.policy.limits import Limits, project, tilted
 from crosscut_engine.policy.trading import drifted
 from crosscut_engine.policy.utility import monthly_utilities
@@ -66,6 +66,7 @@ class Portfolio:
     wiring: Wiring
     linear: Floats  # where the skip connection starts: (inputs + pairs,)
     input_dropout: float = 0.0
+    tick: Tick = no_tick
 
     def __post_init__(self) -> None:
         self.device, self.limits = self.train[0].x.device, Limits.of(self.spec)
@@ -129,12 +130,12 @@ class Portfolio:
     def ensemble_returns(self, networks: Sequence[Stack], validation: bool = True) -> Floats:
         """(members, months): of the mean of the networks' weights, member by member."""
         months = self._validation if validation else self.train
-        weights = [
-            torch.stack([policy_weights(network, month.x, month.benchmark, self.limits) for network in networks]).mean(
-                0
+        weights = []
+        for x, benchmark, *_ in months:
+            weights.append(
+                torch.stack([policy_weights(one, x, benchmark, self.limits) for one in networks]).mean(dim=0)
             )
-            for month in months
-        ]
+            self.tick()
         return earned(weights, months).double().cpu().numpy()
 
     @property

@@ -13,7 +13,7 @@ from crosscut_engine.arrays import Floats
 from crosscut_engine.fitted import EXACT
 from crosscut_engine.networks.search import Budget, search
 from crosscut_engine.networks.stack import Member, Stack, products_of
-from crosscut_engine.networks.training import Cohort, Tick
+from crosscut_engine.networks.training import Cohort
 from crosscut_engine.policy.limits import project, tilted
 from crosscut_engine.policy.linear import lasso_path, most_cautious
 from crosscut_engine.policy.portfolio import Portfolio, stack_slopes
@@ -47,11 +47,10 @@ def benchmark_policy(portfolio: Portfolio) -> Candidate:
     return Candidate("benchmark", [Stack.linear(zeros[None], portfolio.train[0].x)], None, {}, zeros)
 
 
-def linear_policy(portfolio: Portfolio, tick: Tick) -> Candidate:
+def linear_policy(portfolio: Portfolio) -> Candidate:
     """Linear in the characteristics and in the wiring's pairs."""
     spec, like, pairs = portfolio.spec, portfolio.train[0].x, portfolio.wiring.pairs
     penalties, path = lasso_path(*_managed_returns(portfolio), risk_aversion(spec.utility), spec.penalty)
-    tick()
 
     def choose(among: Portfolio, candidates: Floats) -> int:
         return most_cautious(validation_utilities(among, [Stack.linear(candidates, like, pairs)]))
@@ -62,7 +61,7 @@ def linear_policy(portfolio: Portfolio, tick: Tick) -> Candidate:
     if not _formula_holds(portfolio, Stack.linear(slopes[None], like, pairs)):
         # Costs and limits shrink the tilt themselves, and can leave less for the penalty to do.
         tried = [penalty * share for share in (REFINING_PENALTIES if spec.penalty is None else (1,))]
-        refined = _refine(portfolio, slopes, tried, tick)
+        refined = _refine(portfolio, slopes, tried)
         # With costs, the policy to beat is the benchmark. Without, it is the formula's.
         fallback = 0 * slopes if spec.costs else slopes
         choice = choose(portfolio, np.vstack([fallback, refined])) if spec.penalty is None else 1
@@ -73,27 +72,27 @@ def linear_policy(portfolio: Portfolio, tick: Tick) -> Candidate:
     return Candidate(form, [Stack.linear(slopes[None], like, pairs)], penalty, {"trained": trained}, slopes)
 
 
-def network_on_top(portfolio: Portfolio, base: Candidate, seeds: Sequence[int], tick: Tick) -> Candidate:
+def network_on_top(portfolio: Portfolio, base: Candidate, seeds: Sequence[int]) -> Candidate:
     """Hidden layers on the screened characteristics, which start by adding nothing to `base`."""
     assert base.slopes is not None
     assert base.penalty is not None
     members = [Member(_widths(portfolio), seed, LEARNING_RATE, weight_l1=base.penalty) for seed in seeds]
-    trials = search([replace(portfolio, linear=base.slopes)], members, BUDGET, tick)
+    trials = search([replace(portfolio, linear=base.slopes)], members, BUDGET, portfolio.tick)
     details = {"members": [trial.describe() for trial in trials]}
     return Candidate("network", [trial.network for trial in trials], base.penalty, details)
 
 
-def paper_network(portfolio: Portfolio, seeds: Sequence[int], tick: Tick) -> Candidate:
+def paper_network(portfolio: Portfolio, seeds: Sequence[int]) -> Candidate:
     """Simon, Weibels and Zimmermann, section 2.2: every input, input dropout, L1, early stopping and five seeds."""
     fixed = portfolio.spec.penalty
     settings = list(product(PAPER_RATES, PAPER_PENALTIES if fixed is None else [fixed]))
     tried = []
     for dropout in PAPER_DROPOUTS:
         members = [Member(_widths(portfolio), seeds[0], rate, weight_l1=l1, dropout=dropout) for rate, l1 in settings]
-        tried += search([replace(portfolio, input_dropout=dropout)], members, PAPER_TUNING, tick)
+        tried += search([replace(portfolio, input_dropout=dropout)], members, PAPER_TUNING, portfolio.tick)
     best = min(tried, key=lambda trial: trial.score).member
     members = [replace(best, seed=seed) for seed in seeds]
-    trials = search([replace(portfolio, input_dropout=best.dropout)], members, PAPER_BUDGET, tick)
+    trials = search([replace(portfolio, input_dropout=best.dropout)], members, PAPER_BUDGET, portfolio.tick)
     details = {"members": [trial.describe() for trial in trials]}
     return Candidate("paper", [trial.network for trial in trials], best.weight_l1, details)
 
@@ -144,15 +143,16 @@ def _formula_holds(portfolio: Portfolio, stack: Stack) -> bool:
         sizes.append(
             torch.stack([(wanted - other).abs().sum() for other in (project(wanted, portfolio.limits), benchmark)])
         )
+        portfolio.tick()
     moved, tilt = torch.stack(sizes).sum(dim=0).tolist()
     return moved <= BARELY_LIMITED * tilt
 
 
-def _refine(portfolio: Portfolio, slopes: Floats, penalties: list[float], tick: Tick) -> Floats:
+def _refine(portfolio: Portfolio, slopes: Floats, penalties: list[float]) -> Floats:
     """Slopes (penalties, terms), trained through the limits, the costs and the utility."""
     rate = REFINING_RATE * max(np.abs(slopes).max(initial=0), 1)
     members = [Member((), 0, rate, weight_l1=penalty) for penalty in penalties]
-    cohort = Cohort(replace(portfolio, linear=slopes), members, tick)
+    cohort = Cohort(replace(portfolio, linear=slopes), members, portfolio.tick)
     for _ in range(math.ceil(REFINING_STEPS / len(portfolio.steps(0)))):
         cohort.train_epoch()
     return np.vstack([stack_slopes(cohort.network(member)) for member in members])
