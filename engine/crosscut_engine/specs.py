@@ -104,6 +104,9 @@ class LossAversion(Strict):
 
 
 def _named(utility: object) -> object:
+    """Takes a name alone, and settings alone for mean-variance."""
+    if isinstance(utility, str):
+        return {"name": utility}
     return {"name": "mean_variance", **utility} if isinstance(utility, dict) else utility
 
 
@@ -128,7 +131,7 @@ class PolicySpec(Common):
     valid_months: int | None = Field(None, ge=2, le=MAX_MONTHS, description="60, or fewer on a short panel.")
     penalty: float | None = Field(None, ge=0, description="The L1 penalty. By default, validation chooses it.")
     layers: int = Field(3, ge=2, le=5, description="Hidden layers: 32 units, then half as many in each.")
-    groups: dict[str, list[str]] = Field(
+    groups: dict[Annotated[str, Field(min_length=1, max_length=100)], list[str]] = Field(
         {}, max_length=16, description="Characteristics that share first-layer units. Any others form one more group."
     )
 

@@ -45,6 +45,7 @@ def test_percent_must_be_declared(read, refusal, frame):
     percent = frame.assign(ret_next=100 * frame.ret_next)
     assert "`unit` to `percent`" in refusal(percent).detail
     assert "`unit` to `percent`" in refusal(percent, unit="decimal").detail
+    assert refusal(percent.assign(half_spread=100 * frame.half_spread), unit="percent").column == "half_spread"
     pd.testing.assert_frame_equal(read(percent, unit="percent"), read(frame), rtol=1e-15)
 
 

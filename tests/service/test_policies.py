@@ -73,7 +73,7 @@ def test_models_side_by_side_with_alphas(api, factors):
 @pytest.mark.parametrize(
     "spec",
     [
-        {"long_only": True, "benchmark": "value", "utility": {"name": "crra"}},
+        {"long_only": True, "benchmark": "value", "utility": "crra"},
         {"max_short": 0.25, "costs": True, "layers": 2, "groups": {"price": ["momentum", "reversal"]}},
         {"max_short": 0.5, "max_weight": None, "costs": 0.001, "utility": {"name": "loss_aversion"}, "screen": False},
     ],

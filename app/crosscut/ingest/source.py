@@ -117,8 +117,8 @@ def _csv(path: Path, zipped: bool, is_header: Callable[[list[str]], bool]) -> So
                 raise
             bad, row = ragged[0], ragged[0].number - line
             detail = (
-                f"There are {bad.actual_columns} cells in {source.place(row)}, and {bad.expected_columns} in the "
-                f"header: {quote(bad.text)}. Complete or remove the row, and quote any cell that holds {separator!r}."
+                f"The header has {bad.expected_columns} cells, and {source.place(row)} has {bad.actual_columns}: "
+                f"{quote(bad.text)}. Complete or remove the row, and quote any cell that holds {separator!r}."
             )
             raise ProblemError(422, detail, row=row) from None
 

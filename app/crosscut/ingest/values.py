@@ -12,6 +12,8 @@ from crosscut_engine.arrays import Flags, Floats
 MARKET = np.dtype([("market_cap", "<f8"), ("half_spread", "<f8"), ("nyse", "<f8")])
 # The median monthly move of a stock is about 0.06, or 6 in percent.
 PERCENT_MEDIAN = 0.4
+# No market has a typical half-spread of 5%.
+PERCENT_SPREAD_MEDIAN = 0.05
 # An excess return can fall a little below -100%.
 LOWEST_RETURN = -1.1
 
@@ -44,6 +46,9 @@ class Values:
     def market(self) -> NDArray[np.void]:
         cap, spread, nyse = (self._column(role) for role in ("market_cap", "half_spread", "nyse"))
         self._refuse("half_spread", (spread < 0) | (spread > 1), "is not a decimal from 0 to 1. Write 25 bp as 0.0025.")
+        if np.isfinite(spread).any() and np.nanmedian(spread) > PERCENT_SPREAD_MEDIAN:
+            cause = "looks like percent, as does the column. Half-spreads are always decimals: write 25 bp as 0.0025."
+            self._refuse("half_spread", spread > PERCENT_SPREAD_MEDIAN, cause)
         self._refuse("nyse", ~np.isin(nyse, (0, 1)) & ~np.isnan(nyse), "is not a flag. Write 1 for NYSE, and 0 if not.")
         market = np.empty(len(cap), dtype=MARKET)
         market["market_cap"] = np.where(np.isfinite(cap) & (cap > 0), cap, np.nan)

@@ -125,7 +125,7 @@ class Stack:
         """
         inputs, count = wiring.masks.shape[-1], len(members)
         widths = tuple(max(layer) for layer in zip(*(member.widths for member in members), strict=True))
-        seen = np.flatnonzero(wiring.masks.reshape(-1, inputs).any(axis=0))
+        seen = np.flatnonzero(wiring.masks.any(axis=tuple(range(wiring.masks.ndim - 1))))
         masks = np.broadcast_to(wiring.masks, np.broadcast_shapes(wiring.masks.shape, (count, 1, inputs)))[..., seen]
         parameters = torch.zeros(count, sum(_sizes(inputs, len(seen), len(wiring.pairs), widths)), dtype=like.dtype)
         parameters[:, parameters.shape[1] - linear.shape[-1] :] = torch.tensor(linear)
