@@ -4,63 +4,24 @@ import numpy as np
 import pytest
 import torch
 
-from crosscut_engine.arrays import CrossSection
 from crosscut_engine.networks.devices import CPU, choose_device
-from crosscut_engine.networks.stack import Member, Wiring
 from crosscut_engine.networks.training import Cohort
-from crosscut_engine.policy.fit import _prepare, fit_policy, score_policy
-from crosscut_engine.policy.portfolio import Month, Portfolio
+from crosscut_engine.policy.fit import fit_policy, score_policy
 from crosscut_engine.premia.bootstrap import Histories, bootstrap, premium_errors
 from crosscut_engine.premia.fit import fit_premia, score_premia
-from crosscut_engine.premia.regression import Regression, Rows
-from crosscut_engine.simulation import simulate
 from crosscut_engine.specs import PolicySpec, PremiaSpec
+from tests.support.objectives import CASES, MEMBERS
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")]
 
 GPU = torch.device("cuda")
-MEMBERS = [
-    Member(widths, seed, 0.003, 1e-4, 0, 0.002, 0.01, 0.1) for seed, widths in enumerate([(8, 4), (5, 5), (7,), ()])
-]
-WIRING = Wiring(np.arange(6) != 2, np.array([[0, 1], [3, 3]]))
-
-
-def regression(device, **spec):
-    x = torch.tensor(np.random.default_rng(0).normal(size=(3000, 6)), device=device)
-    rows, spec = Rows(x, x[:, 0] * x[:, 4] + x[:, 2], x[:, 5].exp()), PremiaSpec(kind="premia", **spec)
-    return Regression(rows, np.arange(2400), np.arange(2400, 3000), WIRING, np.ones(6), spec, seed=1, widest=8)
-
-
-def portfolio(device, **spec):
-    spec = PolicySpec(kind="policy", valid_months=2, **spec)
-    sections = [
-        CrossSection(m.month, m.characteristics[at % 3 :, :6], m.returns[at % 3 :], ids=m.ids[at % 3 :])
-        for at, m in enumerate(simulate(30, 80))
-    ]
-    months = [
-        Month(
-            *(part.double() for part in month[:3]),
-            tuple(t.double() if t.is_floating_point() else t for t in month.trading),
-        )
-        for month in _prepare(sections, 30, spec, device, lambda: None)[1]
-    ]
-    return Portfolio(months, months, spec, 1, WIRING, np.linspace(-1, 1, 8), input_dropout=0.1 * spec.long_only)
 
 
 def test_auto_chooses_the_gpu():
     assert choose_device("auto") == GPU
 
 
-@pytest.mark.parametrize(
-    ("objective", "spec"),
-    [
-        (regression, {}),
-        (regression, {"estimator": "nn-w1-j1j2", "batch_norm": True, "dropout": True}),
-        (portfolio, {"max_weight": 0.05}),
-        (portfolio, {"max_weight": 0.05, "long_only": True, "utility": {"name": "crra"}}),
-        (portfolio, {"max_weight": 0.08, "max_short": 0.3, "costs": 0.002}),
-    ],
-)
+@pytest.mark.parametrize(("objective", "spec"), CASES)
 def test_replayed_graphs_train_as_the_cpu_does_in_float64(objective, spec):
     scores = []
     for device in (CPU, GPU):

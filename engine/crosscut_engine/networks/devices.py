@@ -29,7 +29,10 @@ class Replay:
         self._enabled = device.type == "cuda"
         self._warm: set[object] = set()
         self._graphs: dict[object, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
-        self._pool = torch.cuda.graph_pool_handle() if self._enabled else None
+        if self._enabled:
+            # The memory of graphs that are gone is released only on request, and a capture cannot ask for it.
+            torch.cuda.empty_cache()
+            self._pool = torch.cuda.graph_pool_handle()
 
     def __call__(self, function: Callable[..., None], *arguments: Tensor) -> None:
         if not self._enabled:
