@@ -16,7 +16,7 @@ from tests.support.servers import Api
 app = typer.Typer(help=__doc__, add_completion=False)
 
 SIZE = 420, 1422, 157
-READS = ["weights", "weights?asset=12000", "sensitivities", "returns", "performance"]
+READS = ["weights", "weights?asset=10500", "sensitivities", "returns", "performance"]
 ANALYSES = [{"kind": "surrogate"}, {"kind": "importance"}, {"kind": "partial_dependence", "characteristics": ["c000"]}]
 
 
