@@ -4,7 +4,7 @@ from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
-class Settings(BaseSettings):
+class StoreSettings(BaseSettings):
     """Read from `CROSSCUT_*` variables, then from a `.env` file in the working directory."""
 
     model_config = SettingsConfigDict(
@@ -12,6 +12,9 @@ class Settings(BaseSettings):
     )
 
     database_url: SecretStr
+
+
+class Settings(StoreSettings):
     broker_url: SecretStr
     api_key: SecretStr | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -73,7 +73,8 @@ def test_a_deployments_parts_refuse_to_start_wrongly(tmp_path):
 
     assert "CROSSCUT_DATABASE_URL" in refusal("api")
     assert "crosscut migrate" in refusal("worker", **urls)
-    assert run("migrate", **urls)[0] == 0
+    assert run("migrate", database_url=urls["database_url"])[0] == 0
+    assert "broker is not available" in refusal("check", **urls | {"broker_url": f"redis://127.0.0.1:{free_port()}"})
     assert "CROSSCUT_API_KEY" in refusal("api", **urls)
     if not torch.cuda.is_available():
         assert "finds no GPU" in refusal("worker", device="cuda", **urls)

@@ -1,5 +1,6 @@
 """The second stage of a fit: apply each month's windows to it."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import groupby
 
@@ -16,13 +17,15 @@ from crosscut_engine.arrays import Floats
 from crosscut_engine.fitted import Fitted
 from crosscut_engine.policy.fit import score_policy, weight_sensitivities
 from crosscut_engine.premia.debias import debias
-from crosscut_engine.premia.fit import Scored, score_premia
+from crosscut_engine.premia.fit import score_premia
 from crosscut_engine.premia.spread import describe
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 from crosscut_worker.fits import read_fit
 from crosscut_worker.outputs import find_outputs, not_yet_made, save_outputs
 
 PER_ASSET = ("sensitivities", "forecasts", "weights")
+# How to work out each role's values (rows, columns) and details, if it is wanted.
+Roles = dict[Role, Callable[[], tuple[Floats, Document]]]
 
 
 def run(service: Service, lease: Lease) -> Commit:
@@ -37,52 +40,47 @@ def run(service: Service, lease: Lease) -> Commit:
 
     outputs = []
     with BlockWriter(store) as blocks:
-        for number, of_month in lease.each(groupby(parts, key=lambda part: part.month)):
-            scorer = _Scorer(ModelMonth(store, plan, number))
-            for part in of_month:
-                values, details = scorer.score(part.role, fit(part.window.known_at))
-                details |= {"shape": values.shape, "dtype": values.dtype.str, "assets": len(scorer.month.ids)}
-                ids = blocks.add_array(scorer.month.ids) if part.role in PER_ASSET else None
-                outputs.append(Output(key=part.key, block=blocks.add_array(values), ids=ids, details=details))
+        for (number, known_at), together in lease.each(
+            groupby(parts, key=lambda part: (part.month, part.window.known_at))
+        ):
+            month, keys = ModelMonth(store, plan, number), {part.role: part.key for part in together}
+            spec, fitted = plan.spec, fit(known_at)
+            scored = _policy(month, fitted, spec) if isinstance(spec, PolicySpec) else _premia(month, fitted, spec)
+            for role, key in keys.items():
+                values, details = scored[role]()
+                details |= {"shape": values.shape, "dtype": values.dtype.str, "assets": len(month.ids)}
+                ids = blocks.add_array(month.ids) if role in PER_ASSET else None
+                outputs.append(Output(key=key, block=blocks.add_array(values), ids=ids, details=details))
     return save_outputs(outputs)
 
 
-class _Scorer:
-    """Works out each role's values (rows, columns) for one month, sharing what the roles have in common."""
+def _policy(month: ModelMonth, fitted: Fitted, spec: PolicySpec) -> Roles:
+    return {
+        "weights": lambda: (score_policy(fitted, month.scores(), month.market_cap, spec)[:, None], {}),
+        "sensitivities": lambda: (weight_sensitivities(fitted, month.scores()).astype(np.float32), {}),
+    }
 
-    def __init__(self, month: ModelMonth) -> None:
-        self.month, self.section = month, month.section()
-        self._scored: dict[int, Scored] = {}
-        every = (
-            {by: month.groups(by) for by in (None, *groupings(month.plan.panel.version.labels))}
-            if self._is_premia
-            else {}
-        )
-        self._groups = {by: groups for by, groups in every.items() if len(groups.names) <= MAX_GROUPS}
 
-    def score(self, role: Role, fitted: Fitted) -> tuple[Floats, Document]:
-        spec, section = self.month.plan.spec, self.section
-        if isinstance(spec, PolicySpec):
-            if role == "weights":
-                return score_policy(fitted, section.scores, section.market_cap, spec)[:, None], {}
-            return weight_sensitivities(fitted, section.scores).astype(np.float32), {}
-        if id(fitted) not in self._scored:
-            self._scored[id(fitted)] = score_premia(fitted, section.scores)
-        scored = self._scored[id(fitted)]
-        if role == "forecasts":
-            return scored.forecasts[:, None], {}
-        if role == "sensitivities":
-            return scored.sensitivities.astype(np.float32), {}
-        groups, details = self._groups.values(), layout(self._groups, self.month.sizes.basis)
-        if role == "debiased":
-            return np.vstack(
-                [debias(section, scored.forecasts, scored.sensitivities, g, spec.intercept) for g in groups]
-            ), details
-        described = np.concatenate([describe(scored.sensitivities, each) for each in groups], axis=1)
-        return described.reshape(-1, described.shape[2]).astype(
-            np.float32 if spec.method.neural else np.float64
-        ), details
+def _premia(month: ModelMonth, fitted: Fitted, spec: PremiaSpec) -> Roles:
+    section = month.section()
+    scored = score_premia(fitted, section.scores)
+    every = {by: month.groups(by) for by in (None, *groupings(month.plan.panel.version.labels))}
+    groups = {by: each for by, each in every.items() if len(each.names) <= MAX_GROUPS}
 
-    @property
-    def _is_premia(self) -> bool:
-        return isinstance(self.month.plan.spec, PremiaSpec)
+    def in_sample() -> tuple[Floats, Document]:
+        described = np.concatenate([describe(scored.sensitivities, each) for each in groups.values()], axis=1)
+        rows = described.reshape(-1, described.shape[2]).astype(np.float32 if spec.method.neural else np.float64)
+        return rows, layout(groups, month.sizes.basis)
+
+    def debiased() -> tuple[Floats, Document]:
+        rows = [
+            debias(section, scored.forecasts, scored.sensitivities, each, spec.intercept) for each in groups.values()
+        ]
+        return np.vstack(rows), layout(groups, month.sizes.basis)
+
+    return {
+        "forecasts": lambda: (scored.forecasts[:, None], {}),
+        "sensitivities": lambda: (scored.sensitivities.astype(np.float32), {}),
+        "in_sample": in_sample,
+        "debiased": debiased,
+    }

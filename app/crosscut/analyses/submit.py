@@ -13,7 +13,7 @@ from crosscut.jobs.lifecycle import Work, new_job_id
 from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import submit
 from crosscut.models.checks import require_size_classes
-from crosscut.models.month import SIZE, find_grouping
+from crosscut.models.month import find_grouping, is_size_class
 from crosscut.models.outputs import ALL_MONTHS, stored_outputs
 from crosscut.models.plan import plan_of
 from crosscut.models.served import Served, find_served
@@ -108,6 +108,6 @@ def _most_important(store: Store, served: Served[Any], span: tuple[int, int]) ->
 def _check_groups(store: Store, served: Served[Any], request: AnalysisRequest) -> None:
     """Refuse an unknown label, and size classes without market caps."""
     by, labels = getattr(request, "by", None), served.panel_version.labels
-    by_size = by is not None and find_grouping(by, labels) == SIZE and SIZE not in labels
+    by_size = is_size_class(by and find_grouping(by, labels), labels)
     if by_size or getattr(request, "exclude_microcaps", False):
         require_size_classes(plan_of(store, served.version.job_id))

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from kombu.exceptions import OperationalError as BrokerError
 from pydantic import ValidationError
@@ -11,20 +12,22 @@ from sqlalchemy.exc import OperationalError
 from crosscut.access.keys import has_keys, set_first_key
 from crosscut.commands.processes import supervised
 from crosscut.service import Service
-from crosscut.settings import Settings
+from crosscut.settings import Settings, StoreSettings
+from crosscut.store.database import Store
 from crosscut.store.schema import is_current, migrate
+
+S = TypeVar("S", bound=StoreSettings)
 
 
 def run_migrate() -> None:
-    with opened(load_settings()) as service:
-        prepare(service)
+    with starting(Store(load_settings(StoreSettings).database_url.get_secret_value())) as store:
+        migrate(store)
     print("The schema is up to date.")
 
 
 def run_check() -> None:
-    with opened(load_settings()) as service:
-        _require_schema(service)
-        service.broker.declare()
+    with _migrated_service() as service:
+        service.broker.check()
 
 
 def run_api(host: str, port: int) -> None:
@@ -32,8 +35,7 @@ def run_api(host: str, port: int) -> None:
 
     from crosscut.web.app import create_app
 
-    with opened(load_settings()) as service:
-        _require_schema(service)
+    with _migrated_service() as service:
         if service.settings.api_key:
             set_first_key(service.store, service.settings.api_key.get_secret_value())
         if not has_keys(service.store):
@@ -42,38 +44,37 @@ def run_api(host: str, port: int) -> None:
 
 
 def run_workers(workers: int | None) -> None:
-    with opened(load_settings()) as service:
-        _require_schema(service)
+    with _migrated_service() as service:
+        service.broker.declare()
     with supervised({}) as processes:
         processes.start_workers(workers, service.settings.threads)
         processes.wait()
 
 
-def prepare(service: Service) -> None:
-    migrate(service.store)
-    service.broker.declare()
-
-
-def load_settings(**given: str) -> Settings:
+def load_settings(kind: type[S], **given: str) -> S:
     try:
-        return Settings(**given)  # type: ignore[arg-type]
+        return kind(**given)  # type: ignore[arg-type]
     except ValidationError as error:
         sys.exit("\n".join(f"CROSSCUT_{str(cause['loc'][0]).upper()}: {cause['msg']}" for cause in error.errors()))
 
 
 @contextmanager
-def opened(settings: Settings) -> Iterator[Service]:
-    service = Service(settings)
+def starting(store: Store) -> Iterator[Store]:
+    """For the steps before a command gets going: a server that is away ends it with a message, not a traceback."""
     try:
-        yield service
+        yield store
     except OperationalError as error:
         sys.exit(f"The database is not available: {error.orig}")
     except BrokerError as error:
         sys.exit(f"The broker is not available: {error}")
     finally:
-        service.store.close()
+        store.close()
 
 
-def _require_schema(service: Service) -> None:
-    if not is_current(service.store):
-        sys.exit("The database's schema is not this release's. Run `crosscut migrate`.")
+@contextmanager
+def _migrated_service() -> Iterator[Service]:
+    service = Service(load_settings(Settings))
+    with starting(service.store):
+        if not is_current(service.store):
+            sys.exit("The database's schema is not this release's. Run `crosscut migrate`.")
+        yield service

@@ -10,8 +10,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from crosscut.access.keys import new_key
-from crosscut.commands.deployment import load_settings, opened, prepare
+from crosscut.commands.deployment import load_settings, starting
 from crosscut.commands.processes import Processes, supervised
+from crosscut.service import Service
+from crosscut.settings import Settings
+from crosscut.store.schema import migrate
 
 HOST = "127.0.0.1"
 
@@ -33,9 +36,11 @@ def embedded_service(data_dir: Path, port: int, workers: int | None) -> Iterator
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     files = {"database_url": ("sqlite", "store.db"), "broker_url": ("sqla+sqlite", "broker.db")}
     urls = {name: f"{scheme}:///{quote(str(_private(data_dir / file)))}" for name, (scheme, file) in files.items()}
-    settings = load_settings(**urls)
-    with opened(settings) as service:
-        prepare(service)
+    settings = load_settings(Settings, **urls)
+    service = Service(settings)
+    with starting(service.store):
+        migrate(service.store)
+        service.broker.declare()
     key = settings.api_key.get_secret_value() if settings.api_key else _saved_key(data_dir / "api-key")
 
     environment = {f"CROSSCUT_{name.upper()}": value for name, value in (urls | {"api_key": key}).items()}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, get_args
 
 from celery import Celery
+from kombu import Connection
 from kombu.transport import sqlalchemy as embedded
 from sqlalchemy import delete
 
@@ -28,15 +29,20 @@ class Broker:
         self._options = {"max_retries": 0} | ({"connect_args": {"timeout": 30}} if self._embedded else {})
 
     def declare(self) -> None:
-        """Create the queues. Processes that race to do so on the embedded broker crash."""
-        with self.celery.connection_for_write(transport_options=self._options) as connection:
-            for queue in QUEUES:
-                self.celery.amqp.queues[queue](connection.default_channel).declare()
+        """Create the embedded broker's queues. Workers that race to do so crash."""
+        if self._embedded:
+            with self._connection() as connection:
+                for queue in QUEUES:
+                    self.celery.amqp.queues[queue](connection.default_channel).declare()
+
+    def check(self) -> None:
+        with self._connection() as connection:
+            connection.ensure_connection(max_retries=0)
 
     def wake(self, queue: Queue) -> None:
         """Call a worker, unless a call is already waiting. A failure is left for reconciling to make good."""
         try:
-            with self.celery.connection_for_write(transport_options=self._options) as connection:
+            with self._connection() as connection:
                 if not connection.default_channel.queue_declare(queue).message_count:
                     self.celery.send_task(DRAIN_TASK, [queue], queue=queue, connection=connection)
         except Exception as error:
@@ -49,7 +55,10 @@ class Broker:
     def prune(self) -> None:
         """The embedded broker keeps delivered messages for ever."""
         if self._embedded:
-            with self.celery.connection_for_write(transport_options=self._options) as connection:
+            with self._connection() as connection:
                 channel = connection.default_channel
                 with channel.session as session, session.begin():
                     session.execute(delete(channel.message_cls).where(channel.message_cls.visible.is_(False)))
+
+    def _connection(self) -> Connection:
+        return self.celery.connection_for_write(transport_options=self._options)

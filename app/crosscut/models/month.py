@@ -34,6 +34,10 @@ def find_grouping(by: str, labels: list[str]) -> str:
     return groupings(labels)[position_of(by, groupings(labels), "label")]
 
 
+def is_size_class(grouping: str | None, labels: list[str]) -> bool:
+    return grouping == SIZE and SIZE not in labels
+
+
 class ModelMonth:
     def __init__(self, store: Store, plan: Plan, month: int) -> None:
         self.store, self.plan, self.month, self.stored = store, plan, month, plan.panel.months[month]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastapi import Request, Response
 from pydantic import Field
 
 from crosscut.models.checks import require_size_classes
-from crosscut.models.month import SIZE, find_grouping
+from crosscut.models.month import find_grouping, is_size_class
 from crosscut.models.plan import plan_of
 from crosscut.models.served import find_served
 from crosscut.models.summaries import Grouped, read_summary
@@ -44,11 +45,13 @@ class Reading:
         self.columns = positions_of(query.characteristic, self.served.characteristics)
         self.names = pl.Series(self.served.characteristics).gather(self.columns)
         self.by = find_grouping(query.by, self.served.panel_version.labels) if query.by else None
-        if self.by == SIZE and SIZE not in self.served.panel_version.labels:
+        self._by_size = is_size_class(self.by, self.served.panel_version.labels)
+        if self._by_size:
             require_size_classes(plan_of(store, self.served.version.job_id))
         self.as_of = parse_month(query.as_of or "9999-12")
         self.medians = self.grouped("median")
-        self.groups = [group for at, group in enumerate(self.medians.groups) if self.medians.assets[:, at].any()]
+        seen = self.medians.assets[self.medians.known_at <= self.as_of].any(axis=0)
+        self.groups = list(compress(self.medians.groups, seen))
 
     def grouped(self, statistic: str) -> Grouped:
         return read_summary(self.store, self.served.version, statistic, self.by, len(self.served.characteristics))
@@ -86,7 +89,7 @@ class Reading:
 
         rows = repeats * len(self.names) * bool(self.groups)
         chunks = [Chunk(rows, partial(load, group, rows)) for group in self.groups or [""]]
-        if self.by == SIZE and SIZE not in self.served.panel_version.labels:
+        if self._by_size:
             meta["size_breakpoints"] = self.medians.breakpoints
         settings = {"units": self.served.sensitivity_units, "by": self.by, "as_of": self.query.as_of}
         return table_reply(request, self.query, chunks, self.served.meta(**settings | meta))
