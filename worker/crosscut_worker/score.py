@@ -69,7 +69,7 @@ def _premia(month: ModelMonth, fitted: Fitted, spec: PremiaSpec) -> Roles:
 
     def in_sample() -> tuple[Floats, Document]:
         described = np.concatenate([describe(scored.sensitivities, each) for each in groups.values()], axis=1)
-        rows = described.reshape(-1, described.shape[2]).astype(np.float32 if spec.method.neural else np.float64)
+        rows: Floats = np.vstack(list(described), dtype=np.float32 if spec.method.neural else np.float64)
         return rows, layout(groups, month.sizes.basis)
 
     def debiased() -> tuple[Floats, Document]:

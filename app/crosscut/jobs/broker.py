@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, get_args
 
 from celery import Celery
-from kombu import Connection
+from kombu.connection import Connection
 from kombu.transport import sqlalchemy as embedded
 from sqlalchemy import delete
 

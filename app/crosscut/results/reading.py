@@ -51,7 +51,7 @@ class Reading:
         self.as_of = parse_month(query.as_of or "9999-12")
         self.medians = self.grouped("median")
         seen = self.medians.assets[self.medians.known_at <= self.as_of].any(axis=0)
-        self.groups = list(compress(self.medians.groups, seen))
+        self.groups = list(compress(self.medians.groups, np.ravel(seen)))
 
     def grouped(self, statistic: str) -> Grouped:
         return read_summary(self.store, self.served.version, statistic, self.by, len(self.served.characteristics))
