@@ -34,7 +34,7 @@ STATISTICS += ["utility_difference_lower", "utility_difference_upper"]
 
 @app.command()
 def fits(folder: Path) -> None:
-    """Time and memory of both uploads and four fits, each route's speed, and OLS against another calculation."""
+    """Time and memory of both uploads and four fits, and each route's speed."""
     with service() as api:
         panel, raw = ((folder / name).read_bytes() for name in ("panel.parquet", "raw.csv"))
         rows = [
@@ -44,12 +44,20 @@ def fits(folder: Path) -> None:
         rows += [{"job": name} | measured(api, api.fit, name, "real", **spec) for name, spec in FITS.items()]
         show("Jobs", rows)
         show("Reads", time_reads(api, READS))
-        served = api.table("ols/premia/summary", **{"from": "2002-12"}).set_index("characteristic")["mean"]
-    frame = pd.read_parquet(folder / "panel.parquet").astype({"date": str})
-    expected = reference.annual_slopes(frame, served.index.tolist()).loc[2003:2021].mean()
-    both = 1e4 * pd.DataFrame({"served": served, "statsmodels": expected})
-    show("OLS premia for 2003 to 2021, bp a month", both.loc[["size", "mom1m"]].reset_index(), 3)
-    print(f"Largest difference over all characteristics: {np.abs(both.served - both.statsmodels).max():.1e} bp")
+
+
+@app.command()
+def agreement(folder: Path) -> None:
+    """OLS premia over the returns of 2003 to 2021, against pandas and statsmodels."""
+    frame, rows = pd.read_parquet(folder / "panel.parquet").astype({"date": str}).query("date >= '2002-12'"), []
+    with service() as api:
+        api.upload("real", (folder / "panel.parquet").read_bytes())
+        for refit, period in {"month": "month", "calendar_year": "year"}.items():
+            api.fit(refit, "real", kind="premia", estimator="ols", refit=refit)
+            served = api.table(f"{refit}/premia/summary", **{"from": "2002-12"}).set_index("characteristic")["mean"]
+            gap = np.abs(served - reference.pooled_slopes(frame, served.index.tolist(), period).mean()).max()
+            rows.append({"refit": refit, **1e4 * served[["size", "mom1m"]], "largest gap": f"{1e4 * gap:.0e}"})
+    show("Premia, in basis points a month", rows, 1)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from tests.support import reference
 
 @pytest.fixture(scope="module")
 def slopes(frame):
-    return reference.annual_slopes(frame, CHARACTERISTICS).loc[:2015]
+    return reference.pooled_slopes(frame, CHARACTERISTICS, "year").loc[:2015]
 
 
 def test_petersens_published_answer(api, published_data):

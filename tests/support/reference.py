@@ -13,14 +13,14 @@ def rank_normal(frame, columns):
     return pd.DataFrame(scores, frame.index, columns).fillna(0)
 
 
-def annual_slopes(frame, columns):
-    """Pooled least squares with a dummy for each month, by the calendar year of the returns."""
+def pooled_slopes(frame, columns, period):
+    """Least squares with a dummy for each month, in each `period` (year or month) of the returns."""
     scores, closed = rank_normal(frame, columns), frame[frame.ret_next.notna()]
-    years = (pd.PeriodIndex(closed.date, freq="M") + 1).year
-    slopes = {
-        year: sm.OLS(rows.ret_next, scores.loc[rows.index].join(pd.get_dummies(rows.date, dtype=float))).fit().params
-        for year, rows in closed.groupby(years)
-    }
+    earned_in = pd.PeriodIndex(closed.date, freq="M") + 1
+    slopes = {}
+    for name, rows in closed.groupby(earned_in.year if period == "year" else earned_in.astype(str)):
+        x = scores.loc[rows.index].join(pd.get_dummies(rows.date, dtype=float))
+        slopes[name] = sm.OLS(rows.ret_next, x).fit().params
     return pd.DataFrame(slopes).T[columns]
 
 
