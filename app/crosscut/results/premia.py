@@ -72,10 +72,11 @@ def explain_premium(
     month = reading.months(fitted_only=False)
     if not len(month):
         raise ProblemError(404, f"The model has no premium for {query.month}. Its premia list the months that it has.")
-    fitted = reading.series(query.aggregate, "all").months
+    overall = reading.series(query.aggregate, "all")
+    fitted = overall.months
     last = fitted[fitted <= month[0]][-1]
     behind = (fitted <= last) & (fitted > (last - SMOOTHING_MONTHS if query.smoothing == "rolling" else 0))
-    known_at = reading.series(query.aggregate, "all").known_at[behind]
+    known_at = overall.known_at[behind]
 
     def columns(group: str) -> dict[str, Any]:
         raw = reading.series(query.aggregate, group)

@@ -16,6 +16,7 @@ from crosscut_engine.premia.folds import RESAMPLES, Folds
 from crosscut_engine.premia.linear import least_squares
 from crosscut_engine.premia.regression import Resamples
 from crosscut_engine.premia.sample import Sample, build_sample
+from crosscut_engine.premia.spread import differ_by_asset
 from crosscut_engine.specs import PremiaSpec
 
 
@@ -77,7 +78,7 @@ def premium_errors(fitted: Fitted, networks: Sequence[Stack], scores: Floats) ->
     medians, means = [], []
     for network in networks:
         sensitivities = fitted.sensitivities([network.forward(x)])
-        varying, median = np.nan_to_num(np.ptp(sensitivities, axis=0)) > 0, sensitivities[0].copy()
+        varying, median = differ_by_asset(sensitivities), sensitivities[0].copy()
         median[varying] = np.median(sensitivities.T[varying], axis=1)
         medians.append(median)
         means.append(sensitivities.mean(axis=0, dtype=np.float64))

@@ -19,6 +19,11 @@ NEAR_ZERO = 5e-4  # Kapetanios and Kempf, section 4.10
 FENCE = 1.5  # their footnote 28
 
 
+def differ_by_asset(sensitivities: Floats) -> Flags:
+    """Which columns are neither the same for every asset nor unidentified."""
+    return np.nan_to_num(np.ptp(sensitivities, axis=0)) > 0
+
+
 def describe(sensitivities: Floats, groups: Groups) -> Floats:
     """`STATISTICS` (statistics, groups, characteristics) of `sensitivities`, or of one row that every asset shares."""
     counts = groups.counts()
@@ -26,7 +31,7 @@ def describe(sensitivities: Floats, groups: Groups) -> Floats:
     if not counts.any():
         return described
     # Most columns are the same for every asset, and one row describes those.
-    varying = np.nan_to_num(np.ptp(sensitivities, axis=0)) > 0
+    varying = differ_by_asset(sensitivities)
     described[:, counts > 0] = _describe(sensitivities[:1].T.astype(np.float64), np.ones(1, dtype=int))
     if varying.any():
         columns = sensitivities.T[varying].take(groups.order(), axis=1).astype(np.float64)
