@@ -11,7 +11,7 @@ run: $(READY)
 	$(BIN)/crosscut demo
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 install: $(READY)
 

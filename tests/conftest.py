@@ -21,6 +21,14 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each column's tests share a service, so they stay in one process."""
+    for item in items:
+        if column := getattr(item, "callspec", None) and item.callspec.params.get("column"):
+            item.add_marker(pytest.mark.xdist_group(column))
+
+
 @pytest.fixture(scope="session")
 def published_data():
     if not SHARED_DATA.is_dir():

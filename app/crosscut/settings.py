@@ -3,6 +3,8 @@ from typing import Literal
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+MAX_UNPACKED_BYTES = 32 * 2**30
+
 
 class StoreSettings(BaseSettings):
     """Read from `CROSSCUT_*` variables, then from a `.env` file in the working directory."""
@@ -22,3 +24,4 @@ class Settings(StoreSettings):
     threads: int = Field(1, ge=1)
     lease_seconds: float = Field(120, gt=0)
     max_upload_bytes: int = Field(8 * 2**30, gt=0)
+    max_unpacked_bytes: int = Field(MAX_UNPACKED_BYTES, gt=0)

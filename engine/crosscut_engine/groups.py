@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.arrays import Flags, Floats, Integers
+from crosscut_engine.specs import PremiaSpec, Spec
 
 SIZE_CLASSES = ["micro", "small", "large"]
 # Of NYSE stocks, or, where none is marked, the shares of all stocks that match Kapetanios and Kempf's table 1.
@@ -42,6 +43,11 @@ class SizeClasses:
     basis: Literal["nyse", "all_stocks"]
     breakpoints: Floats  # the caps at which small and large begin
 
+    @property
+    def microcaps(self) -> Flags:
+        """With them, the assets that have no market cap."""
+        return self.groups.codes <= 0
+
 
 def size_classes(market_cap: Floats, nyse: Floats) -> SizeClasses:
     known = market_cap > 0
@@ -51,3 +57,9 @@ def size_classes(market_cap: Floats, nyse: Floats) -> SizeClasses:
     breakpoints = np.quantile(caps, BREAKPOINTS[basis]) if len(caps) else np.full(2, np.nan)
     codes = np.where(known, np.searchsorted(breakpoints, market_cap, side="right"), -1)
     return SizeClasses(Groups(SIZE_CLASSES, codes), basis, breakpoints)
+
+
+def universe(spec: Spec, market_cap: Floats, nyse: Floats) -> Flags | slice:
+    """The assets that a model sees."""
+    narrowed = isinstance(spec, PremiaSpec) and spec.universe.exclude_microcaps
+    return ~size_classes(market_cap, nyse).microcaps if narrowed else slice(None)

@@ -78,6 +78,11 @@ class PremiaSpec(Common):
         return ESTIMATORS[self.estimator]
 
     @property
+    def needs_market_caps(self) -> bool:
+        """To score a month."""
+        return self.universe.exclude_microcaps
+
+    @property
     def refit_months(self) -> int:
         return 1 if self.refit == "month" else 12
 
@@ -144,6 +149,10 @@ class PolicySpec(Common):
         if self.network == "linear" and (self.groups or self.layers != 3):
             raise ValueError("a linear policy has no hidden layers for `layers` or `groups`. Remove them")
         return self
+
+    @property
+    def needs_market_caps(self) -> bool:
+        return self.benchmark == "value"
 
     @property
     def short_budget(self) -> float | None:

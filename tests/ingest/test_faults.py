@@ -7,10 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crosscut.ingest.forms.containers import Upload
+from crosscut.ingest.panel import Delivery, read_panel
+from crosscut.ingest.schemas import UploadFields
 from crosscut.problems import ProblemError
+from tests.support.files import workbook, zipped
 
 HEADER = "date,asset,ret_next,half_spread,x\n"
 ROWS = "2020-01-31,a,0.01,0.001,1\n2020-01-31,b,0.02,0.001,2\n2020-02-29,a,0.03,0.001,3\n"
+SHEET = [line.split(",") for line in (HEADER + ROWS).splitlines()]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +59,13 @@ def test_empty_lines_count_towards_a_rows_number(refusal, blank):
         (b"PAR1 cut short", {}, "cannot be read"),
         (gzip.compress((HEADER + ROWS).encode(), mtime=0)[:-12], {}, "cannot be read"),
         ((HEADER + ROWS).encode("utf-16"), {}, "UTF-8"),
-        (b"PK\x03\x04", {}, "Excel"),
+        (b"PK\x03\x04", {}, "cannot be read"),
+        (b"<stata_dta> cut short", {}, "cannot be read"),
+        (b"HEADER RECORD*******LIBRARY", {}, "cannot be read"),
+        (zipped({"a.csv": HEADER + ROWS, "b.csv": HEADER + ROWS}), {}, "2 files: 'a.csv', 'b.csv'"),
+        (workbook(dict.fromkeys(["US", "UK"], SHEET)), {}, "2 sheets of data: 'US', 'UK'"),
+        (workbook({"US": [*SHEET, ["2020-02", "b", 0.01, 0.001, "oops"]]}), {}, "row 4 (line 5 of the file): 'oops'"),
+        ('date,asset,ret_next,x\n2020-01,a,,"1,234"\n', {}, "'1,234' is not a number"),
         (HEADER.replace("asset", "firm") + ROWS, {}, "`asset` field. The header has 'date', 'firm'"),
         (HEADER.replace(",x", ",DATE") + ROWS, {}, "twice"),
         (HEADER + ROWS, {"market_cap": "me"}, "'me' is named by the `market_cap` field"),
@@ -65,7 +76,7 @@ def test_empty_lines_count_towards_a_rows_number(refusal, blank):
         (HEADER + "31/01/2020,a,0.01,0,1\n02/29/2020,a,0.01,0,1\n", {}, "does not order day and month"),
         (HEADER + '2020-01,a,0.01,0,"1,5"\n2020-01,b,0.02,0,"2,5"\n', {}, "'1,5' is not a number"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else str(value)[:20],
 )
 def test_a_bad_file_is_explained(refusal, file, fields, said):
     assert said in refusal(file, **fields).detail
@@ -90,3 +101,10 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(read, at, cut, nois
     except ProblemError as error:
         outcome = error.problem.status
     assert outcome in (1, 2, 3, 422)
+
+
+@pytest.mark.parametrize("pack", [lambda text: gzip.compress(text.encode()), lambda text: zipped({"a.csv": text})])
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, pack):
+    (tmp_path / "file").write_bytes(pack(HEADER + ROWS * 1000))
+    with pytest.raises(ProblemError, match="CROSSCUT_MAX_UNPACKED_BYTES"):
+        read_panel(Delivery(Upload(tmp_path / "file", max_bytes=10_000), UploadFields()))

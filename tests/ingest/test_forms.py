@@ -2,6 +2,7 @@
 
 import gzip
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crosscut.ingest import source
+from crosscut.ingest.forms import text, typed
+from tests.support.files import sas_transport, stata, workbook, zipped
 
 CLEAN = """date,asset,ret_next,mktcap,sector,beta,value
 2020-01-31,001004,0.0125,1200.5,Retail,1.5,-0.25
@@ -19,6 +21,9 @@ CLEAN = """date,asset,ret_next,mktcap,sector,beta,value
 2020-02-29,1004,,36000,"Oil, gas",0.5,1
 """
 FRAME = pd.read_csv(io.StringIO(CLEAN), dtype={"asset": str}, keep_default_na=False, na_values=[""])
+TIMESTAMPS = FRAME.assign(date=pd.to_datetime(FRAME.date))
+DATES = FRAME.assign(date=TIMESTAMPS.date.dt.date)
+CELLS = [list(FRAME), *DATES.assign(asset=["001004", 1004, "NA", "001004", 1004]).to_numpy().tolist()]
 
 
 def dated(form):
@@ -40,6 +45,21 @@ SAVINGS = {
     "R": FRAME.to_csv(quoting=2, na_rep="NA"),
     "spreadsheet formats": CLEAN.replace("0.0125", "1.25%").replace("1200.5", '"$1,200.50"').replace("-0.25", "(0.25)"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "zip": zipped({"panel.csv": CLEAN}),
+    "zip from macOS": zipped({"data/": "", "data/p.csv": CLEAN, "__MACOSX/data/._p.csv": "x", "README.txt": "Ours"}),
+    "zipped Stata": zipped({"panel.dta": stata(FRAME)}),
+    "Stata 10": stata(FRAME, version=114),
+    "Stata daily dates": stata(TIMESTAMPS, convert_dates={"date": "td"}),
+    "Stata monthly dates": stata(TIMESTAMPS, convert_dates={"date": "tm"}),
+    "Stata value labels": stata(FRAME.astype({"asset": "category", "sector": "category"})),
+    # `FRAME`, written by ReadStat's command line: no Python library writes this form.
+    "SAS": (Path(__file__).parent / "clean.sas7bdat").read_bytes(),
+    "SAS transport 5": sas_transport(DATES, file_format_version=5),
+    "SAS transport 8": sas_transport(DATES),
+    "Excel": workbook({"panel": CELLS}),
+    "Excel with notes": workbook(
+        {"empty": [], "notes": [["Ours"]], "panel": [["Panel"], [], *CELLS[:3], [], *CELLS[3:]]}
+    ),
     "parquet": FRAME,
     "parquet with timestamps and an index": FRAME.assign(date=pd.to_datetime(FRAME.date)).set_index(["date", "asset"]),
     "parquet with a time zone": FRAME.assign(date=pd.to_datetime(FRAME.date.str[:7]).dt.tz_localize("Asia/Tokyo")),
@@ -105,10 +125,29 @@ def test_fields_choose_the_columns(read):
 
 
 def test_a_columns_role_does_not_depend_on_where_batches_end(read, refusal, monkeypatch):
-    monkeypatch.setattr(source, "CSV_BATCH_BYTES", 1024)
+    monkeypatch.setattr(text, "BATCH_BYTES", 1024)
     late = pd.DataFrame({"date": "2020-01", "asset": range(1000, 1400), "ret_next": 0.01, "x": "", "name": ""})
     late.loc[390:, ["x", "name"]] = "1.5", "word"
     panel = read(late.to_csv(index=False))
     assert (panel.x.sum(), panel.name.notna().sum()) == (15, 10)
     late.loc[3, "x"] = "oops"
     assert refusal(late.to_csv(index=False)).row == 4
+
+
+@pytest.mark.parametrize("saving", [name for name in SAVINGS if name.startswith(("Stata", "SAS", "parquet"))])
+@pytest.mark.parametrize("rows", [2, 5])
+def test_a_typed_file_is_read_whole_in_batches(read, monkeypatch, saving, rows):
+    monkeypatch.setattr(typed, "BATCH_CELLS", rows * FRAME.shape[1])
+    panel = read(SAVINGS[saving])
+    pd.testing.assert_frame_equal(panel, read(CLEAN), check_exact=True)
+    assert panel.attrs["rows_read"] == 5
+
+
+def test_excel_keeps_every_digit(read):
+    panel = read(workbook({"panel": [["date", "asset", "ret_next", "x"], [202001, 10001, 1.23456789012345e-7, True]]}))
+    assert panel[["month", "asset", "target", "x"]].values.tolist() == [["2020-01", "10001", 1.23456789012345e-7, 1]]
+
+
+def test_a_month_with_no_returns_shows_its_decimal_commas_elsewhere(read):
+    panel = read("date;asset;ret_next;mktcap;x\n2020-01;a;;1.234;0,5\n2020-01;b;;2.500,25;1,234\n")
+    assert (panel.market_cap.tolist(), panel.x.tolist()) == ([1234, 2500.25], [0.5, pytest.approx(1.234)])

@@ -40,9 +40,21 @@ def api(column, frame, specs, tmp_path_factory):
     """A service that holds `frame` as the panel `stocks`, and a finished model for each of `specs`."""
     with servers.start(column, tmp_path_factory.mktemp(column), max_upload_bytes=20_000_000) as api:
         api.upload("stocks", frame)
-        for submitted in [api.submit(name, "stocks", **spec) for name, spec in specs.items()]:
-            api.finish(submitted)
+        api.fit_all("stocks", specs)
         yield api
+
+
+@pytest.fixture(scope="session")
+def second(column, tmp_path_factory):
+    with servers.start(column, tmp_path_factory.mktemp(column), workers=1) as api:
+        yield api
+
+
+@pytest.fixture
+def empty(second):
+    """Another service, with one training process and nothing in its store."""
+    second.wipe()
+    return second
 
 
 @pytest.fixture(scope="session")

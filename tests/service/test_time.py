@@ -4,37 +4,23 @@ Outputs are shared by key, so each comparison is with a separate, empty store.
 """
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from crosscut_engine.simulation import CHARACTERISTICS
-from tests.support import servers
+from tests.support.results import EVERYTHING, PER_ASSET, PREMIA, same
 
-PER_ASSET = [
-    *(f"{model}/{route}" for model in ("ols", "network") for route in ("sensitivities", "forecasts")),
-    *(f"{model}/{route}" for model in ("linear", "deep") for route in ("sensitivities", "weights")),
-]
-PREMIA = ["ols/premia", "network/premia"]
 # The month in which a window is first used, and the month before, when a single return more would complete it.
 CUTS = ["2014-12", "2014-11"]
 
 
-def same(left, right):
-    assert len(left)
-    pd.testing.assert_frame_equal(left.reset_index(drop=True), right.reset_index(drop=True), check_exact=True)
-
-
 @pytest.fixture
-def refitted(column, specs, tmp_path):
-    with servers.start(column, tmp_path, workers=1) as other:
+def refitted(empty, specs):
+    def refit(panel):
+        empty.upload("stocks", panel)
+        empty.fit_all("stocks", specs)
+        return empty
 
-        def refit(panel):
-            other.upload("stocks", panel)
-            for submitted in [other.submit(name, "stocks", **spec) for name, spec in specs.items()]:
-                other.finish(submitted)
-            return other
-
-        yield refit
+    return refit
 
 
 def scrambled_after(frame, cut):
@@ -79,7 +65,7 @@ def test_the_future_changes_nothing_in_the_past(api, refitted, frame, change, cu
 
 def test_row_order_column_order_and_workers_change_nothing(api, refitted, frame):
     other = refitted(frame.sample(frac=1, random_state=0)[frame.columns[::-1]])
-    for path in [*PER_ASSET, *PREMIA, "linear/returns", "deep/returns", "deep/performance"]:
+    for path in EVERYTHING:
         same(api.history(path), other.history(path))
 
 

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from crosscut.store import blocks
-from crosscut.store.blocks import PART_BYTES, BlockWriter, Span, collect_blocks, read_arrays, read_spans
-from crosscut.store.tables import Block, BlockPart, Output
+from crosscut.store.blocks import PART_BYTES, BlockWriter, Span, read_arrays, read_spans
+from crosscut.store.tables import Block
 
 DATA = np.random.default_rng(0).bytes(3 * PART_BYTES + 5)
 places = st.integers(0, len(DATA)) | st.sampled_from([PART_BYTES - 1, PART_BYTES, PART_BYTES + 1, len(DATA)])
@@ -30,14 +30,3 @@ def test_any_spans_read_the_same_as_slices(store, ranges):
     with store.read() as session:
         read = read_spans(session, [Span(block, *ends) for ends in ranges])
     assert read == b"".join(DATA[start:stop] for start, stop in ranges)
-
-
-def test_only_old_blocks_that_nothing_refers_to_are_collected(store):
-    with BlockWriter(store) as writer:
-        used, orphan = writer.add(b"used"), writer.add(b"orphan")
-    with store.write() as session:
-        session.add(Output(key="key", block=used, details={}))
-    for older_than, left in ((3600, {used, orphan}), (-1, {used})):
-        with store.write() as session:
-            collect_blocks(session, older_than)
-            assert set(session.scalars(select(BlockPart.hash))) == left

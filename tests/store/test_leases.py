@@ -8,7 +8,7 @@ from sqlalchemy import select
 from crosscut.jobs.leases import MAX_LOST_LEASES, LeaseLostError, claim, expire_leases
 from crosscut.jobs.lifecycle import Work, cancel_job, create_job, describe_job, retry_job
 from crosscut.problems import ProblemError
-from crosscut.store.tables import Key
+from crosscut.store.tables import Job, Key
 
 EXPIRED = -1
 
@@ -16,7 +16,7 @@ EXPIRED = -1
 def submit(store, *sizes):
     stages = [[Work(f"stage {stage}", "long", {"n": n}) for n in range(size)] for stage, size in enumerate(sizes)]
     with store.write() as session:
-        create_job(session, "job", "fit", {"made": True}, stages)
+        create_job(session, Job(id="job", kind="fit", subject="", result={"made": True}), stages)
 
 
 def job(store):
@@ -106,3 +106,14 @@ def test_a_retry_keeps_finished_units(store, ending):
     running.renewed = 0
     with pytest.raises(LeaseLostError):
         running.tick()
+
+
+def test_units_in_one_lane_run_singly_and_in_order(store):
+    with store.write() as session:
+        for name, lane in (("a", "panel"), ("b", "panel"), ("c", "other")):
+            create_job(session, Job(id=name, kind="upload", subject=lane), [[Work("ingest", "short", {}, lane)]])
+    first, beside = claim(store, "short", 60), claim(store, "short", 60)
+    assert (first.job_id, beside.job_id, claim(store, "short", 60)) == ("a", "c", None)
+    first.hand_back()
+    claim(store, "short", 60).fail(ProblemError(422, "A bad file."))
+    assert claim(store, "short", 60).job_id == "b"

@@ -14,7 +14,9 @@ from pathlib import Path
 
 import httpx
 import pandas as pd
-from sqlalchemy import create_engine, make_url, text
+from sqlalchemy import NullPool, create_engine, make_url, text
+
+from tests.support.files import as_bytes
 
 KEY = "test-key"
 CROSSCUT = str(Path(sys.executable).with_name("crosscut"))
@@ -112,9 +114,15 @@ class Api(httpx.Client):
         assert job["state"] == state, job
         return job
 
-    def send_panel(self, name, panel, **fields):
-        file = panel.to_parquet(index=False) if isinstance(panel, pd.DataFrame) else panel
-        return self.post(f"/v1/panels/{name}", files={"file": file}, data=fields)
+    def send_panel(self, name, panel, returns=None, headers=None, **fields):
+        files = {field: as_bytes(file) for field, file in (("file", panel), ("returns", returns)) if file is not None}
+        return self.post(f"/v1/panels/{name}", files=files, data=fields, headers=headers)
+
+    def append(self, name, panel, **fields):
+        return self.finish(self.send_panel(f"{name}/months", panel, **fields))["result"]
+
+    def refit(self, *names):
+        return [self.finish(job)["result"] for job in [self.post(f"/v1/models/{name}/refits") for name in names]]
 
     def upload(self, name, panel, **fields):
         self.finish(self.send_panel(name, panel, **fields))
@@ -134,6 +142,24 @@ class Api(httpx.Client):
 
     def fit(self, name, panel, **spec):
         return self.finish(self.submit(name, panel, **spec))
+
+    def fit_all(self, panel, specs):
+        for submitted in [self.submit(name, panel, **spec) for name, spec in specs.items()]:
+            self.finish(submitted)
+
+    def wipe(self):
+        """Delete everything, newest first, and check that no output is left for a later fit to reuse."""
+        for folder in ("models", "panels", "factors"):
+            for item in sorted(self.get(f"/v1/{folder}").json()["data"], key=lambda item: item["created_at"])[::-1]:
+                self.delete(item["url"]).raise_for_status()
+        assert self.count("outputs") == self.count("blocks") == 0
+
+    def count(self, table):
+        return self.query(f"SELECT count(*) FROM {table}")
+
+    def query(self, sql):
+        with create_engine(self.database_url, poolclass=NullPool).connect() as connection:
+            return connection.scalar(text(sql))
 
     def table(self, path, **parameters):
         """A whole result, such as `ols/premia`."""

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from crosscut.factors.store import load_factors
-from crosscut.ingest.panel import MonthData
+from crosscut.ingest.months import MonthData
+from crosscut.ingest.schemas import Shape, UploadFields
+from crosscut.ingest.values import MARKET
 from crosscut.jobs.leases import Commit, Lease
 from crosscut.panels.schemas import Betas
 from crosscut.panels.store import find_panel, read_month, write_panel
@@ -20,10 +22,18 @@ def run(service: Service, lease: Lease) -> Commit:
     settings = Betas.model_validate(lease.payload)
     with service.store.read() as session:
         panel = find_panel(session, settings.panel, settings.panel_version)
-        months = [read_month(session, stored) for stored in lease.each(panel.months.values())]
         factors = load_factors(session, settings.factors).at(list(panel.months))
-    description = {"characteristics": settings.factors.columns, "labels": panel.version.labels, "betas": lease.payload}
-    return write_panel(service.store, lease.job_id, _with_betas(lease, settings, months, factors), description)
+    months = [
+        read_month(service.store, stored, with_characteristics=False) for stored in lease.each(panel.months.values())
+    ]
+    shape = Shape(
+        fields=UploadFields(timing="next"),
+        singles={part: part for part in MARKET.names or () if any(np.isfinite(m.market[part]).any() for m in months)},
+        characteristics=settings.factors.columns,
+        labels=panel.version.labels,
+    )
+    estimated = _with_betas(lease, settings, months, factors)
+    return write_panel(service.store, lease.job_id, shape, estimated, lambda: {"betas": lease.payload})
 
 
 def _with_betas(lease: Lease, settings: Betas, months: list[MonthData], factors: Floats) -> Iterator[MonthData]:

@@ -1,16 +1,19 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
+from crosscut.ingest.forms.containers import Upload
 from crosscut.jobs.leases import Lease
 from crosscut.jobs.uploads import read_upload
+from crosscut.settings import Settings
 
 
 @contextmanager
-def uploaded_file(lease: Lease) -> Iterator[Path]:
-    """A private copy of the job's upload, on this machine's disk."""
-    with NamedTemporaryFile(prefix="crosscut-") as file:
-        file.writelines(lease.each(read_upload(lease.store, lease.job_id)))
-        file.flush()
-        yield Path(file.name)
+def uploaded_files(settings: Settings, lease: Lease, fields: Sequence[str]) -> Iterator[dict[str, Upload]]:
+    """Private copies of the job's files, on this machine's disk."""
+    with TemporaryDirectory(prefix="crosscut-") as folder:
+        for field in fields:
+            with Path(folder, field).open("wb") as file:
+                file.writelines(lease.each(read_upload(lease.store, lease.job_id, field)))
+        yield {field: Upload(Path(folder, field), settings.max_unpacked_bytes, lease.tick) for field in fields}

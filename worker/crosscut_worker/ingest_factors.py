@@ -3,27 +3,44 @@
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
-from crosscut.factors.schemas import FactorFields
-from crosscut.ingest.factors import read_factors
+from crosscut.factors.schemas import FactorFields, FactorWork
+from crosscut.ingest.factors import CheckedFactors, append_factors, read_factors
+from crosscut.ingest.forms.containers import Upload
 from crosscut.jobs.leases import Commit, Lease
 from crosscut.service import Service
-from crosscut.store.blocks import BlockWriter
+from crosscut.store.blocks import BlockWriter, read_arrays
 from crosscut.store.clock import Now
+from crosscut.store.resources import FACTORS
 from crosscut.store.tables import FactorVersion
-from crosscut_worker.files import uploaded_file
+from crosscut_worker.files import uploaded_files
 
 
 def run(service: Service, lease: Lease) -> Commit:
-    with uploaded_file(lease) as path:
-        factors = read_factors(path, FactorFields.model_validate(lease.payload))
+    work = FactorWork.model_validate(lease.payload)
+    with uploaded_files(service.settings, lease, ["file"]) as files:
+        factors = (
+            _appended(service, work, work.append_to, files["file"])
+            if work.append_to
+            else read_factors(files["file"], work)
+        )
     with BlockWriter(service.store) as blocks:
         block = blocks.add_array(factors.values)
 
     def commit(session: Session) -> None:
-        months = {"first_month": factors.first_month, "last_month": factors.first_month + len(factors.values) - 1}
+        months = {"first_month": factors.first_month, "last_month": factors.last_month}
         publish = update(FactorVersion).filter_by(job_id=lease.job_id)
         session.execute(
             publish.values(published_at=Now(), block=block, columns=factors.columns, unit=factors.unit, **months)
         )
 
     return commit
+
+
+def _appended(service: Service, work: FactorWork, name: str, file: Upload) -> CheckedFactors:
+    with service.store.read() as session:
+        first, version = FACTORS.find(session, name).fields, FACTORS.version(session, name)
+        assert version.block is not None
+        (values,) = read_arrays(session, [version.block])
+        stored = CheckedFactors(version.first_month, version.columns, values, version.unit)
+    new = read_factors(file, FactorFields(date=work.date or first["date"], unit=work.unit), usual_unit=version.unit)
+    return append_factors(stored, new, work.restate, work.allow_gap, unit_stated=bool(work.unit))

@@ -1,6 +1,6 @@
 """The last stage of a fit: account for a policy's returns, and make the version visible whole."""
 
-from sqlalchemy import insert, update
+from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from crosscut.jobs.leases import Commit, Lease
@@ -9,40 +9,45 @@ from crosscut.models.plan import Plan, plan_of
 from crosscut.service import Service
 from crosscut.store.blocks import BlockWriter, read_arrays
 from crosscut.store.clock import Now
-from crosscut.store.tables import ModelOutput, ModelVersion
+from crosscut.store.tables import Document, ModelVersion, Output
 from crosscut_engine.policy.accounting import Holding, account
 from crosscut_engine.specs import PolicySpec
-from crosscut_worker.outputs import find_outputs
+from crosscut_worker.outputs import find_outputs, libraries
 
 
 def run(service: Service, lease: Lease) -> Commit:
     plan, ledger = plan_of(service.store, lease.job_id), None
+    with service.store.read() as session:
+        windows = find_outputs(session, plan.fits.values())
     if isinstance(plan.spec, PolicySpec):
         with BlockWriter(service.store) as blocks:
-            ledger = blocks.add_array(account(_holdings(lease, plan)))
+            ledger = blocks.add_array(account(_holdings(lease, plan, windows)))
+    environment = _environment([window.details for window in windows.values()])
 
     def commit(session: Session) -> None:
-        publish = update(ModelVersion).filter_by(job_id=lease.job_id).values(published_at=Now(), ledger=ledger)
-        version = session.scalars(publish.returning(ModelVersion.id)).one()
-        rows = [
-            {"version_id": version, "role": part.role, "month": part.month, "known_at": part.known_at, "key": part.key}
-            for part in plan.parts()
-        ]
-        session.execute(insert(ModelOutput), rows)
+        publish = update(ModelVersion).filter_by(job_id=lease.job_id)
+        session.execute(publish.values(published_at=Now(), ledger=ledger, environment=environment))
 
     return commit
 
 
-def _holdings(lease: Lease, plan: Plan) -> list[Holding]:
-    holdings = []
+def _environment(windows: list[Document]) -> Document:
+    """Reused windows may have been trained on another device, or before an upgrade."""
+    used = [libraries(), *(window["libraries"] for window in windows)]
+    return {
+        "device": ", ".join(sorted({window["device"] for window in windows})),
+        "libraries": {name: ", ".join(sorted({each[name] for each in used if name in each})) for name in libraries()},
+    }
+
+
+def _holdings(lease: Lease, plan: Plan, windows: dict[str, Output]) -> list[Holding]:
+    parts, holdings = [part for part in plan.parts() if part.role == "weights"], []
     with lease.store.read() as session:
-        outputs = find_outputs(session, [part for part in plan.parts() if part.role in ("window", "weights")])
-        for part in lease.each(part for part in plan.parts() if part.role == "weights"):
-            month, (weights,) = (
-                ModelMonth(lease.store, plan, part.month),
-                read_arrays(session, [outputs[part.key].block]),
-            )
-            volatility = outputs[plan.fits[part.known_at].key].details["fit"]["training_volatility"]
-            market = month.returns, month.market_cap, month.half_spread
-            holdings.append(Holding(part.month, month.ids, weights[:, 0], *market, volatility))
+        outputs = find_outputs(session, parts)
+        weights = read_arrays(session, [outputs[part.key].block for part in parts])
+    for part, held in lease.each(zip(parts, weights, strict=True)):
+        month = ModelMonth(lease.store, plan, part.month)
+        volatility = windows[plan.fits[part.known_at].key].details["fit"]["training_volatility"]
+        market = month.returns, month.market_cap, month.half_spread
+        holdings.append(Holding(part.month, month.ids, held[:, 0], *market, volatility))
     return holdings

@@ -3,29 +3,32 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import IntegrityError, OperationalError
 
 from crosscut.jobs.broker import Queue
 from crosscut.jobs.leases import Commit, Lease, LeaseLostError, StoppingError, claim, queues_with_work, stopping
 from crosscut.problems import ProblemError
 from crosscut.service import Service
 
-# Each task is the function `run` in the module of its name. They are imported late, and before any lease is running,
-# so that only training processes load PyTorch.
-TASKS: dict[Queue, tuple[str, ...]] = {
-    "short": ("ingest", "ingest_factors", "publish", "analyse"),
-    "long": ("train", "score", "betas", "analyse"),
-}
+# Each task is the function `run` in the module of its name.
+TASKS = ("ingest", "ingest_factors", "betas", "train", "score", "publish", "analyse")
 
 Task = Callable[[Service, Lease], Commit]
 
 log = logging.getLogger(__name__)
 
 
+@cache
+def load_tasks() -> dict[str, Task]:
+    """Only the pool's processes call this, so the one that supervises them never loads PyTorch."""
+    return {name: import_module(f"crosscut_worker.{name}").run for name in TASKS}
+
+
 def drain(service: Service, queue: Queue) -> None:
-    tasks: dict[str, Task] = {name: import_module(f"crosscut_worker.{name}").run for name in TASKS[queue]}
+    tasks = load_tasks()
     called_another = False
     while not stopping.is_set() and (lease := claim(service.store, queue, service.settings.lease_seconds)):
         # Each woken process calls one more, so a single message reaches as many workers as there is work for.
@@ -50,6 +53,9 @@ def _run(service: Service, lease: Lease, task: Task) -> set[Queue]:
         with suppress(LeaseLostError):
             lease.hand_back()
         raise
+    except IntegrityError:
+        # An output that the unit meant to reuse was deleted meanwhile. The next attempt makes it.
+        lease.hand_back(lost=True)
     except ProblemError as error:
         lease.fail(error)
     except Exception as error:

@@ -30,7 +30,7 @@ Roles = dict[Role, Callable[[], tuple[Floats, Document]]]
 
 def run(service: Service, lease: Lease) -> Commit:
     store, plan = service.store, plan_of(service.store, lease.job_id)
-    parts = not_yet_made(store, [part for month in lease.payload["months"] for part in plan.scores[month]])
+    parts = [part for month in lease.payload["months"] for part in plan.scores[month]]
 
     @cache
     def fit(known_at: int) -> Fitted:
@@ -41,7 +41,7 @@ def run(service: Service, lease: Lease) -> Commit:
     outputs = []
     with BlockWriter(store) as blocks:
         for (number, known_at), together in lease.each(
-            groupby(parts, key=lambda part: (part.month, part.window.known_at))
+            groupby(not_yet_made(store, parts), key=lambda part: (part.month, part.window.known_at))
         ):
             month, keys = ModelMonth(store, plan, number), {part.role: part.key for part in together}
             spec, fitted = plan.spec, fit(known_at)
@@ -51,7 +51,7 @@ def run(service: Service, lease: Lease) -> Commit:
                 details |= {"shape": values.shape, "dtype": values.dtype.str, "assets": len(month.ids)}
                 ids = blocks.add_array(month.ids) if role in PER_ASSET else None
                 outputs.append(Output(key=key, block=blocks.add_array(values), ids=ids, details=details))
-    return save_outputs(outputs)
+    return save_outputs(lease.job_id, parts, outputs)
 
 
 def _policy(month: ModelMonth, fitted: Fitted, spec: PolicySpec) -> Roles:

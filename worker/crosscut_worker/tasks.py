@@ -11,7 +11,7 @@ from crosscut.jobs.broker import DRAIN_TASK, Queue
 from crosscut.jobs.leases import stopping
 from crosscut.service import Service
 from crosscut.settings import Settings
-from crosscut_worker.runner import drain
+from crosscut_worker.runner import drain, load_tasks
 
 STOP_SIGNAL = signal.SIGUSR2
 
@@ -36,8 +36,9 @@ def drain_queue(queue: Queue) -> None:
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
-def _listen_for_stop(**_: object) -> None:
+def _prepare(**_: object) -> None:
     signal.signal(STOP_SIGNAL, lambda *_: stopping.set())
+    load_tasks()
 
 
 @signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]

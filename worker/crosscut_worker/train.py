@@ -15,14 +15,14 @@ from crosscut_engine.premia.fit import fit_premia
 from crosscut_engine.specs import PremiaSpec
 from crosscut_engine.windows import Window
 from crosscut_worker.fits import dump_fit, window_months
-from crosscut_worker.outputs import not_yet_made, save_outputs
+from crosscut_worker.outputs import libraries, not_yet_made, save_outputs
 
 
 def run(service: Service, lease: Lease) -> Commit:
     plan, device = plan_of(service.store, lease.job_id), choose_device(service.settings.device)
-    outputs = []
+    parts, outputs = [plan.fits[month] for month in lease.payload["months"]], []
     with BlockWriter(service.store) as blocks:
-        for part in not_yet_made(service.store, [plan.fits[month] for month in lease.payload["months"]]):
+        for part in not_yet_made(service.store, parts):
             data, description = dump_fit(_fit(lease, plan, part.window, device))
             details = {
                 "first_month": format_month(part.window.first),
@@ -30,10 +30,11 @@ def run(service: Service, lease: Lease) -> Commit:
                 "known_at": format_month(part.window.known_at),
                 "skipped_months": part.window.skipped,
                 "device": device.type,
+                "libraries": libraries(),
                 **description,
             }
             outputs.append(Output(key=part.key, block=blocks.add(data), details=details))
-    return save_outputs(outputs)
+    return save_outputs(lease.job_id, parts, outputs)
 
 
 def _fit(lease: Lease, plan: Plan, window: Window, device: torch.device) -> Fitted:

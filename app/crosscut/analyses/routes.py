@@ -4,16 +4,19 @@ import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from crosscut.analyses.schemas import REQUESTS, AnalysisReply, AnalysisRequest
 from crosscut.analyses.store import read_table
 from crosscut.analyses.submit import submit_analysis
+from crosscut.catalogue.deleting import delete_job
+from crosscut.jobs.idempotency import SubmitterDep
 from crosscut.jobs.schemas import JobReply
 from crosscut.models.served import find_served
 from crosscut.names import position_of
 from crosscut.problems import ProblemError, quote
 from crosscut.store.tables import Analysis, Job, Model, ModelVersion
-from crosscut.web.dependencies import NameInPath, ServiceDep, VersionQuery
+from crosscut.web.dependencies import NO_QUERY, NameInPath, ServiceDep, VersionQuery
 from crosscut.web.queries import TableQuery
 from crosscut.web.tables import TABLE, table_reply
 from crosscut_engine.months import format_month
@@ -34,10 +37,10 @@ class AnalysisQuery(TableQuery):
 
 @router.post("", status_code=202)
 def create_analysis(
-    service: ServiceDep, name: NameInPath, request: AnalysisRequest, query: VersionQueryDep
+    submitter: SubmitterDep, name: NameInPath, request: AnalysisRequest, query: VersionQueryDep
 ) -> JobReply:
     """The job's `result` has the URL of the analysis's tables."""
-    return submit_analysis(service, name, query.version, request)
+    return submit_analysis(submitter, name, query.version, request)
 
 
 @router.get("")
@@ -63,10 +66,7 @@ def read_analysis(
     request: Request, service: ServiceDep, name: NameInPath, id: NameInPath, query: Annotated[AnalysisQuery, Query()]
 ) -> Response:
     with service.store.read() as session:
-        found = session.execute(_ANALYSES.join(Model).where(Analysis.job_id == id, Model.name == name)).first()
-        if found is None or query.version not in (None, found.number):
-            raise ProblemError(404, f"Model {quote(name)} has no analysis {quote(id)}. Use its job's `result`.")
-        analysis, state, number = found
+        analysis, state, number = _find(session, name, id, query.version)
         if state != "succeeded":
             raise ProblemError(409, f"The analysis is not finished. See GET /v1/jobs/{id}?wait=60.")
         tables = REQUESTS.validate_python(analysis.request).tables
@@ -83,3 +83,18 @@ def read_analysis(
         first, last = (pl.lit(format_month(month)) for month in query.span)
         table = table.filter(pl.col("month").is_between(first, last))
     return table_reply(request, query, table, served.meta(analysis=analysis.request, table=chosen, tables=tables))
+
+
+@router.delete("/{id}", status_code=204, dependencies=[NO_QUERY])
+def delete_analysis(service: ServiceDep, name: NameInPath, id: NameInPath) -> None:
+    """With its job."""
+    with service.store.read() as session:
+        _find(session, name, id, None)
+    delete_job(service.store, id, with_analysis=True)
+
+
+def _find(session: Session, name: str, id: str, version: int | None) -> tuple[Analysis, str, int]:
+    found = session.execute(_ANALYSES.join(Model).where(Analysis.job_id == id, Model.name == name)).first()
+    if found is None or version not in (None, found.number):
+        raise ProblemError(404, f"Model {quote(name)} has no analysis {quote(id)}. Use its job's `result`.")
+    return found[0], found[1], found[2]

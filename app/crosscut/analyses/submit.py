@@ -9,9 +9,9 @@ from crosscut.analyses import schemas
 from crosscut.analyses.schemas import AnalysisRequest, Piece
 from crosscut.factors.schemas import FactorChoice
 from crosscut.factors.store import choose_factors
-from crosscut.jobs.lifecycle import Work, new_job_id
+from crosscut.jobs.lifecycle import Work
 from crosscut.jobs.schemas import JobReply
-from crosscut.jobs.submit import submit
+from crosscut.jobs.submit import Order, Submitter
 from crosscut.models.checks import require_size_classes
 from crosscut.models.month import find_grouping, is_size_class
 from crosscut.models.outputs import ALL_MONTHS, stored_outputs
@@ -21,9 +21,9 @@ from crosscut.models.submit import window_runs
 from crosscut.models.summaries import read_summary
 from crosscut.names import position_of
 from crosscut.problems import ProblemError, quote
-from crosscut.service import Service
 from crosscut.store.database import Store
-from crosscut.store.tables import Analysis
+from crosscut.store.resources import MODELS
+from crosscut.store.tables import Analysis, Document
 from crosscut.web.queries import month_span
 from crosscut_engine.arrays import mean_of_known
 from crosscut_engine.months import format_month
@@ -34,8 +34,8 @@ MOST_IMPORTANT = 5
 LONG = (schemas.Bootstrap, schemas.UtilityLoss, schemas.Dependence)
 
 
-def submit_analysis(service: Service, name: str, version: int | None, request: AnalysisRequest) -> JobReply:
-    store = service.store
+def submit_analysis(submitter: Submitter, name: str, version: int | None, request: AnalysisRequest) -> JobReply:
+    store = submitter.service.store
     with store.read() as session:
         served = find_served(session, name, version, *request.models_it_suits)
         others = request.compare if isinstance(request, schemas.Evaluation) else []
@@ -51,11 +51,10 @@ def submit_analysis(service: Service, name: str, version: int | None, request: A
     for model in models:
         _check_groups(store, model, request)
     if isinstance(request, schemas.Bootstrap):
-        pieces = [
-            pieces[0].model_copy(update={"windows": run}) for run in window_runs(plan_of(store, served.version.job_id))
-        ]
+        plan = plan_of(store, served.version.job_id)
+        pieces = [pieces[0].model_copy(update={"windows": run}) for run in window_runs(plan, list(plan.fits))]
 
-    job_id, stored = new_job_id(), request.model_dump(by_alias=True)
+    stored = request.model_dump(by_alias=True)
     work = [
         Work(
             "analyse",
@@ -64,9 +63,14 @@ def submit_analysis(service: Service, name: str, version: int | None, request: A
         )
         for number, piece in enumerate(pieces)
     ]
-    result = {"model": name, "version": served.version.number, "url": f"/v1/models/{name}/analyses/{job_id}"}
-    row = Analysis(job_id=job_id, version_id=served.version.id, kind=request.kind, request=stored)
-    return submit(service, job_id, "analysis", result, [work], lambda session: session.add(row))
+    order = Order("analysis", MODELS, name, [work])
+
+    def register(session: Session) -> Document:
+        MODELS.find(session, name, lock=True)
+        session.add(Analysis(job_id=order.id, version_id=served.version.id, kind=request.kind, request=stored))
+        return {"model": name, "version": served.version.number, "url": f"{MODELS.path(name)}/analyses/{order.id}"}
+
+    return submitter.submit(order, register)
 
 
 def _with_months(session: Session, models: list[Served[Any]], request: AnalysisRequest) -> AnalysisRequest:

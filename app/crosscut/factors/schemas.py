@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
+from crosscut.ingest.schemas import Appending
 from crosscut.names import NAME_PATTERN
 from crosscut_engine.specs import Strict
 
@@ -15,9 +16,15 @@ class FactorFields(Strict):
 
 
 class FactorForm(FactorFields):
-    file: UploadFile = Field(
-        description="CSV or Parquet, with a row a month and a column for each factor.", exclude=True
-    )
+    file: UploadFile = Field(description="With a row a month, and a column for each factor.", exclude=True)
+
+
+class FactorAppendForm(FactorForm, Appending):
+    pass
+
+
+class FactorWork(FactorFields, Appending):
+    append_to: str | None
 
 
 class FactorChoice(Strict):

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from crosscut.factors.schemas import FactorChoice, FactorSource
-from crosscut.names import positions_of
+from crosscut.ingest.panel import RiskFree
+from crosscut.names import listing, positions_of
 from crosscut.problems import ProblemError, quote
 from crosscut.store.blocks import read_arrays
-from crosscut.store.tables import Factors, FactorVersion
-from crosscut.store.versions import choose_version
+from crosscut.store.resources import FACTORS
 from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.months import format_month
 
 RISK_FREE = "rf"
 
@@ -38,15 +38,8 @@ class FactorReturns:
         return self.first + int(np.isfinite(self.values).all(axis=1).argmax())
 
 
-def find_factors(session: Session, name: str, number: int | None = None) -> FactorVersion:
-    query = select(FactorVersion).join(Factors).where(Factors.name == name).order_by(FactorVersion.number.desc())
-    if not (versions := session.scalars(query).all()):
-        raise ProblemError(404, f"There are no factors named {quote(name)}. Upload them with POST /v1/factors/{name}.")
-    return choose_version(versions, number, f"The upload of factors {quote(name)}")
-
-
 def choose_factors(session: Session, choice: FactorChoice) -> FactorSource:
-    versions = {name: find_factors(session, name) for name in choice.factors}
+    versions = {name: FACTORS.version(session, name) for name in choice.factors}
     offered = [column for version in versions.values() for column in version.columns]
     wanted = choice.columns or [column for column in offered if column.casefold() != RISK_FREE]
     if not wanted:
@@ -61,10 +54,29 @@ def choose_factors(session: Session, choice: FactorChoice) -> FactorSource:
 def load_factors(session: Session, source: FactorSource) -> FactorReturns:
     stored: dict[str, FactorReturns] = {}
     for name, number in source.versions.items():
-        version = find_factors(session, name, number)
+        version = FACTORS.version(session, name, number)
         assert version.block is not None
         (values,) = read_arrays(session, [version.block])
         stored |= {c: FactorReturns(version.first_month - 1, values[:, [at]]) for at, c in enumerate(version.columns)}
     chosen = [stored[column] for column in source.columns]
     months = range(min(one.first for one in chosen), max(one.first + len(one.values) for one in chosen))
     return FactorReturns(months[0], np.hstack([one.at(months) for one in chosen]))
+
+
+def load_risk_free(session: Session, name: str | None) -> RiskFree:
+    """The newest version's. A month that it lacks is refused once a return needs it."""
+    if name is None:
+        return RiskFree()
+    version = FACTORS.version(session, name)
+    if not (columns := [column for column in version.columns if column.casefold() == RISK_FREE]):
+        raise ProblemError(422, f"`risk_free` needs a column RF, and {quote(name)} has {listing(version.columns)}.")
+    source = FactorSource(versions={name: version.number}, columns=columns)
+    rates = load_factors(session, source)
+
+    def rate(month: int) -> float:
+        if rates.lacking([month]):
+            lacking = f"The factors {quote(name)} have no RF for {format_month(month + 1)}, and the file has returns."
+            raise ProblemError(422, f"{lacking} Append that month with POST {FACTORS.path(name)}/months.")
+        return float(rates.at([month])[0, 0])
+
+    return RiskFree(rate, source.versions)

@@ -1,6 +1,7 @@
 """Sort rows by month and asset, and allow each pair only once."""
 
 from dataclasses import dataclass
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -11,77 +12,92 @@ from crosscut.ingest.dates import DateError, parse_dates
 from crosscut.ingest.rows import Rows
 from crosscut.ingest.source import Source
 from crosscut.problems import ProblemError, quote
-from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.arrays import Flags, Integers
 from crosscut_engine.months import format_month, month_of
 
 
 @dataclass(frozen=True)
 class Keys:
     order: Integers  # of the rows that are kept, as indices into the file's rows
-    months: Integers  # of each kept row's date
-    assets: Integers  # of each kept row, as indices into `ids`
+    spans: dict[int, slice]  # of `order`, by the month of the rows' date
+    assets: Integers  # of each of the file's rows, as indices into `ids`
     ids: NDArray[np.bytes_]  # sorted, in UTF-8
+    duplicates: int
 
-    def shifted(self, values: Floats, months: int) -> Floats:
-        """Each asset's value `months` calendar months after each row. Nothing shifts across a gap."""
-        keys = self.months * len(self.ids) + self.assets
-        wanted = keys + months * len(self.ids)
-        found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-        return np.where(keys[found] == wanted, values[found], np.nan)
+    def of(self, month: int) -> tuple[Integers, NDArray[np.bytes_]]:
+        """A month's rows, and their ids."""
+        rows = self.order[self.spans.get(month, slice(0))]
+        return rows, self.ids[self.assets[rows]]
 
 
-def sort_rows(source: Source, layout: Layout, rows: Rows) -> Keys:
-    months, days = parse_months(source, layout, rows)
-    _require(source, layout, rows, "asset")
-    ids = rows.singles["asset"].unique().sort()
+def sort_rows(source: Source, layout: Layout, rows: Rows, undated: int = 0) -> Keys:
+    """A row that fails `where` gives way to one that meets it. `undated` is the month of a file with no dates."""
+    dated = "date" in layout.singles
+    months, days = parse_months(source, layout, rows) if dated else np.full((2, len(rows.numbers)), undated)
+    _require(source, layout, rows, "asset", rows.wanted)
+    ids = rows.singles["asset"].unique().drop_nulls().cast(pl.String).sort()
     assets = _codes(rows.singles["asset"], ids)
 
-    keys = months * len(ids) + assets
-    order = np.argsort(keys, kind="stable")
-    repeats = np.flatnonzero(np.diff(keys[order]) == 0)
-    if len(repeats):
-        _check_repeats(source, layout, rows, months, days, order[repeats], order[repeats + 1])
-        order = np.delete(order, repeats + 1)
-    return Keys(order, months[order], assets[order], np.array(ids.cast(pl.Binary).to_list()))
+    keys = months.astype(np.int64) * len(ids) + assets
+    order = np.argsort(2 * keys + ~rows.wanted, kind="stable")
+    order = order[assets[order] >= 0]
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    first, later = order[starts].repeat(np.diff(starts, append=len(order)) - 1), np.delete(order, starts)
+    rivals = rows.wanted[first] == rows.wanted[later]
+    _check_repeats(source, layout, rows, months, days, first[rivals], later[rivals])
+
+    order = order[starts]
+    edges = [*np.flatnonzero(np.diff(months[order], prepend=-1)).tolist(), len(order)]
+    spans = {int(months[order[start]]): slice(start, stop) for start, stop in pairwise(edges)}
+    return Keys(
+        order, spans, assets, np.array(ids.cast(pl.Binary).to_list(), dtype=bytes), int(rows.wanted[later].sum())
+    )
 
 
 def parse_months(source: Source, layout: Layout, rows: Rows) -> tuple[Integers, Integers]:
     """Each row's month and day."""
     _require(source, layout, rows, "date")
-    spellings = rows.singles["date"].unique(maintain_order=True)
+    spellings = rows.singles["date"].unique(maintain_order=True).cast(pl.String)
     try:
         dates = parse_dates(spellings.to_list())
     except DateError as error:
         first = (rows.singles["date"] == error.text).arg_true()[0]
         raise source.fault(layout.singles["date"], int(rows.numbers[first]), str(error)) from None
+    months, days = np.array([(month_of(date.year, date.month), date.day) for date in dates], dtype=np.int32).T
     spelling = _codes(rows.singles["date"], spellings)
-    return np.array([month_of(date.year, date.month) for date in dates])[spelling], np.array(
-        [date.day for date in dates]
-    )[spelling]
+    return months[spelling], days[spelling]
 
 
-def _require(source: Source, layout: Layout, rows: Rows, role: str) -> None:
-    if len(empty := rows.singles[role].is_null().arg_true()):
+def _require(source: Source, layout: Layout, rows: Rows, role: str, among: Flags | bool = True) -> None:
+    if len(empty := np.flatnonzero(rows.singles[role].is_null().to_numpy() & among)):
         cause = f"the {role} is missing. Fill it in, or remove the row."
         raise source.fault(layout.singles[role], int(rows.numbers[empty[0]]), cause)
 
 
 def _codes(text: pl.Series, distinct: pl.Series) -> Integers:
-    return text.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
+    """-1 for an empty cell."""
+    return text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def _check_repeats(
     source: Source, layout: Layout, rows: Rows, months: Integers, days: Integers, earlier: Integers, later: Integers
 ) -> None:
-    """Rows for one asset and month must be identical."""
-    columns = {layout.singles["date"]: pl.Series(days)}
-    columns |= {layout.singles[role]: cells for role, cells in rows.singles.items() if role != "date"}
-    for position, cells in (columns | rows.characteristics | rows.labels).items():
-        if len(differ := cells.gather(earlier).ne_missing(cells.gather(later)).arg_true()):
+    """Rows for one asset and month must be identical. Of those that fail `where`, only the returns are ever used."""
+    columns = {layout.singles.get("date", -1): pl.Series(days)}
+    columns |= {layout.singles[role]: cells for role, cells in rows.singles.items() if role != "date"} | rows.labels
+    pairs = {position: (cells.gather(earlier), cells.gather(later)) for position, cells in columns.items()}
+    values = (
+        (at, tuple(pl.Series(rows.values[side, c]) for side in (earlier, later)))
+        for at, c in rows.characteristics.items()
+    )
+    for position, (left, right) in chain(pairs.items(), values):
+        matters = rows.wanted[earlier] | (position == layout.singles.get("return"))
+        if len(differ := np.flatnonzero(left.ne_missing(right).to_numpy() & matters)):
             first, second = int(earlier[differ[0]]), int(later[differ[0]])
+            daily = days[first] != days[second]
             remedy = (
                 "The data looks daily or weekly, and a panel is monthly: aggregate it to one row per asset and month."
-                if position == layout.singles["date"]
+                if daily
                 else "Keep one row for each asset and month."
             )
             asset, month = quote(rows.singles["asset"][first]), format_month(int(months[first]))

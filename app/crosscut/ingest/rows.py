@@ -7,22 +7,26 @@ import numpy as np
 import polars as pl
 
 from crosscut.ingest.columns import Layout
-from crosscut.ingest.numbers import LOOKS_NUMERIC, DecimalMark, decimal_mark, parse_numbers
+from crosscut.ingest.numbers import LOOKS_NUMERIC, DecimalMark, as_text, decimal_mark, parse_numbers
 from crosscut.ingest.source import Source
+from crosscut.ingest.vendors import MISSING_CODES, MISSING_LETTERS, NYSE
 from crosscut.problems import ProblemError, quote
-from crosscut_engine.arrays import Integers
+from crosscut_engine.arrays import Flags, Floats, Integers
 
 MAX_ROWS, MAX_CELLS = 50_000_000, 2_000_000_000
 MAX_TEXT_BYTES = {"date": 64, "asset": 64, "label": 256}
+NUMERIC, UNDECIDED = ("characteristic", "either"), ("either", "label_or_ignored")
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
 class Rows:
     numbers: Integers  # each row's place in the file, counted from 1 below the header
-    singles: dict[str, pl.Series]  # by role: text for the date and asset, Float64 for the rest
-    characteristics: dict[int, pl.Series]  # by position: Float32, with NaN for a missing value
-    labels: dict[int, pl.Series]
+    singles: dict[str, pl.Series]  # by role: Categorical for the date and asset, Float64 for the rest
+    labels: dict[int, pl.Series]  # by position, in the order of their names
+    characteristics: dict[int, int]  # likewise, from a position to a column of `values`
+    values: Floats  # (rows, columns) in float32, with NaN for a missing value
+    wanted: Flags  # the rows that meet `where`
 
 
 @dataclass
@@ -33,7 +37,7 @@ class Column:
     position: int
     role: str
     numbers: list[pl.Series] = field(default_factory=list)
-    texts: list[pl.Series] = field(default_factory=list)
+    texts: list[pl.Series | int] = field(default_factory=list)
     number_count: int = 0
     word_count: int = 0
     first_number: tuple[int, str] | None = None  # its row and its text
@@ -41,9 +45,11 @@ class Column:
     # Parquet says which columns are text, so digits in one of those are codes, such as an industry's.
     holds_codes: bool = True
 
-    def add(self, cells: pl.Series, rows: Integers, mark: DecimalMark, percent_sign: float) -> None:
+    def add(self, cells: pl.Series, rows: Integers, mark: DecimalMark | None, percent_sign: float) -> pl.Series | None:
+        """Returns the numbers of a column that may be a characteristic, which the caller keeps."""
         if self.role in MAX_TEXT_BYTES:
-            return self._add_text(cells, rows)
+            self._add_text(cells, rows)
+            return None
         values, words = parse_numbers(cells, mark, percent_sign)
         count = len(values) - values.null_count()
         if count and not self.first_number and (finite := values.is_finite().arg_true()).len():
@@ -52,17 +58,16 @@ class Column:
             self.first_word = int(rows[words[0]]), str(cells[words[0]])
         self.number_count, self.word_count = self.number_count + count, self.word_count + len(words)
         self.holds_codes = self.holds_codes and self.source.header_line is None and _all_codes(cells)
-        if self.role in ("either", "label_or_ignored") and (self.holds_codes or not self.first_number):
-            self.texts.append(as_text(cells).cast(pl.Categorical))
-        if self.role in ("either", "characteristic"):
-            values = self._single_precision(values, rows)
-        if self.role != "label_or_ignored":
+        if self.role in UNDECIDED and (self.holds_codes or not self.first_number):
+            # A column that is empty so far needs no room yet.
+            self.texts.append(as_text(cells).cast(pl.Categorical) if count or self.word_count else len(cells))
+        elif self.role not in (*UNDECIDED, *NUMERIC):
             self.numbers.append(values)
-        return None
+        return values if self.role in NUMERIC else None
 
     def settle(self, rows: Integers) -> str:
         """The column's final role."""
-        undecided = self.role in ("either", "label_or_ignored")
+        undecided = self.role in UNDECIDED
         only_words = self.first_word and not self.first_number and not _looks_numeric(self.first_word[1])
         if undecided and (only_words or (self.holds_codes and self.first_number)):
             self.role, texts, self.texts = "label", self.text(), []
@@ -76,24 +81,19 @@ class Column:
         return self.role
 
     def text(self) -> pl.Series:
-        return pl.concat(self.texts).cast(pl.String)
+        empty = pl.Series(dtype=pl.Categorical)
+        return pl.concat([empty.clear(part) if isinstance(part, int) else part for part in self.texts])
 
     def _add_text(self, cells: pl.Series, rows: Integers) -> None:
         text, limit = as_text(cells), MAX_TEXT_BYTES[self.role]
+        if self.role == "label":
+            # pandas writes a column of codes that has gaps as 37.0, and one without as 37.
+            text = text.str.replace(r"^(\d+)\.0$", "${1}")
         bad = ((text.str.len_bytes() > limit) | text.str.contains("\0", literal=True)).arg_true()
         if len(bad):
             cause = f"{quote(text[bad[0]])} is not text of up to {limit} bytes. Shorten it, or look for a stray quote."
             raise self.source.fault(self.position, int(rows[bad[0]]), cause)
-        self.texts.append(text)
-
-    def _single_precision(self, values: pl.Series, rows: Integers) -> pl.Series:
-        array = values.to_numpy()
-        finite = np.isfinite(array)
-        if len(huge := np.flatnonzero(finite & (np.abs(array) > FLOAT32_MAX))):
-            cause = f"{array[huge[0]]:g} is beyond the limit of {FLOAT32_MAX:.1e}. Rescale the column."
-            raise self.source.fault(self.position, int(rows[huge[0]]), cause)
-        # Adding zero turns -0.0 into 0.0, so that equal months have equal bytes.
-        return pl.Series(np.where(finite, array, np.nan).astype(np.float32) + np.float32(0))
+        self.texts.append(text.cast(pl.Categorical))
 
     def _mixed(self, undecided: bool, word: tuple[int, str]) -> ProblemError:
         remedy = "Correct the cell, or leave it empty if the value is missing"
@@ -109,23 +109,30 @@ class Column:
 def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[], None]) -> Rows:
     singles = {role: Column(source, position, role) for role, position in layout.singles.items()}
     others = [Column(source, position, role) for position, role in layout.others.items()]
-    positions = sorted({*layout.singles.values(), *layout.others})
+    others.sort(key=lambda column: source.header[column.position].casefold())
+    numeric = [column.position for column in others if column.role in NUMERIC]
+    positions = sorted({*layout.singles.values(), *layout.others, *(at for at, _ in layout.conditions)})
     numbers: list[Integers] = [np.arange(0)]
-    seen, mark = 0, None
+    values, wanted, mark = np.empty((0, len(numeric)), dtype=np.float32), [], None
     for rows, batch in source.batches(positions):
         cells = {at: _scalars(source, at, column) for at, column in zip(positions, batch, strict=True)}
-        seen += len(rows)
-        if seen > MAX_ROWS or seen * len(positions) > MAX_CELLS:
-            limits = f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
-            raise ProblemError(422, f"The file is past the limit of {limits}. Split it, or `ignore` some columns.")
-        if as_text(cells[layout.singles["date"]]).has_nulls():
+        _check_size(len(values) + len(rows), len(positions))
+        if as_text(cells[layout.singles["asset" if "asset" in singles else "date"]]).has_nulls():
             filled = pl.DataFrame({str(at): as_text(column).is_not_null() for at, column in cells.items()})
             keep = filled.select(pl.any_horizontal(pl.all())).to_series()
             cells, rows = {at: column.filter(keep) for at, column in cells.items()}, rows[keep.to_numpy()]
-        mark = mark or decimal_mark(cells[layout.singles["return"]])
-        for column in (*singles.values(), *others):
-            percent_sign = 1 if in_percent and column.role.startswith("return") else 0.01
-            column.add(cells[column.position], rows, mark or ".", percent_sign)
+        measured = (cells[c.position] for c in (*singles.values(), *others) if c.role not in MAX_TEXT_BYTES)
+        mark = mark or decimal_mark(cells.get(layout.singles.get("return", -1)), measured)
+
+        for role, column in singles.items():
+            percent = in_percent and "return" in role
+            column.add(_decoded(column, layout, cells[column.position], percent), rows, mark, 1 if percent else 0.01)
+        parsed = [found for c in others if (found := c.add(cells[c.position], rows, mark, 0.01)) is not None]
+        # Growing in place moves no data, so the panel is in memory only once.
+        values.resize((len(values) + len(rows), len(numeric)), refcheck=False)
+        values[len(values) - len(rows) :] = _single_precision(source, numeric, parsed, rows).T
+        met = [condition.holds(cells[at], mark).to_numpy() for at, condition in layout.conditions]
+        wanted.append(np.logical_and.reduce([np.ones(len(rows), dtype=bool), *met]))
         numbers.append(rows)
         tick()
 
@@ -134,20 +141,47 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
         raise ProblemError(422, "The file has a header but no rows. It needs a row for each asset and month.")
     for column in (*singles.values(), *others):
         column.settle(rows)
-    others.sort(key=lambda column: source.header[column.position].casefold())
     return Rows(
         rows,
         {role: column.text() if column.texts else pl.concat(column.numbers) for role, column in singles.items()},
-        {c.position: pl.concat(c.numbers, rechunk=False) for c in others if c.role == "characteristic"},
-        {c.position: c.text() for c in others if c.role == "label"},
+        {c.position: c.text().rechunk() for c in others if c.role == "label"},
+        {c.position: numeric.index(c.position) for c in others if c.role == "characteristic"},
+        values,
+        np.concatenate(wanted),
     )
 
 
-def as_text(cells: pl.Series) -> pl.Series:
-    """Trimmed text, and null for an empty cell. A whole number stored as a float loses its `.0`."""
-    if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return cells.cast(pl.String).str.strip_chars().replace("", None)
+def _check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
+        limits = f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
+        raise ProblemError(413, f"The file is past the limit of {limits}. Split it, or `ignore` some columns.")
+
+
+def _decoded(column: Column, layout: Layout, cells: pl.Series, in_percent: bool) -> pl.Series:
+    """An exchange becomes a flag, and CRSP's letters become its numeric codes."""
+    if column.role == "nyse" and (code := NYSE.get(column.source.header[column.position].casefold())):
+        return as_text(cells).str.replace(r"[.,]0+$", "") == code
+    if column.role in layout.coded and cells.dtype == pl.String:
+        listed, other = (str(code * (100 if in_percent else 1)) for code in MISSING_CODES[:2])
+        codes = {letter: listed if letter == MISSING_LETTERS[0] else other for letter in MISSING_LETTERS}
+        letters = cells.str.strip_chars().str.strip_prefix(".").str.to_uppercase()
+        return letters.replace_strict(codes, default=cells)
+    return cells
+
+
+def _single_precision(source: Source, positions: list[int], columns: list[pl.Series], rows: Integers) -> Floats:
+    """(columns, rows)"""
+    block = np.empty((len(columns), len(rows)), dtype=np.float32)
+    with np.errstate(over="ignore"):
+        for row, column in zip(block, columns, strict=True):
+            # Adding zero turns -0.0 into 0.0, so that equal months have equal bytes.
+            np.add(column.to_numpy(), 0, out=row, casting="same_kind")
+    for at in np.flatnonzero(np.isinf(block).any(axis=1)):
+        if len(huge := np.flatnonzero(np.isinf(block[at]) & np.isfinite(columns[at].to_numpy()))):
+            cause = f"{columns[at][int(huge[0])]:g} is beyond the limit of {FLOAT32_MAX:.1e}. Rescale the column."
+            raise source.fault(positions[at], int(rows[huge[0]]), cause)
+    np.copyto(block, np.nan, where=~np.isfinite(block))
+    return block
 
 
 def _scalars(source: Source, position: int, cells: pl.Series) -> pl.Series:

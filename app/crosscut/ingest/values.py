@@ -7,6 +7,7 @@ from crosscut.ingest.columns import Layout
 from crosscut.ingest.rows import Rows
 from crosscut.ingest.schemas import Unit
 from crosscut.ingest.source import Source
+from crosscut.ingest.vendors import FIRST_DELISTING_CODE, MISSING_CODES, SIZE_CHARACTERISTIC
 from crosscut_engine.arrays import Flags, Floats
 
 MARKET = np.dtype([("market_cap", "<f8"), ("half_spread", "<f8"), ("nyse", "<f8")])
@@ -16,22 +17,47 @@ PERCENT_MEDIAN = 0.4
 PERCENT_SPREAD_MEDIAN = 0.05
 # An excess return can fall a little below -100%.
 LOWEST_RETURN = -1.1
+# No log, rank or z-score of size is this large.
+LARGEST_SCORE = 100
 
 
 class Values:
     """Reads the numeric columns that have a role, in the file's order. A missing value is NaN."""
 
-    def __init__(self, source: Source, layout: Layout, rows: Rows) -> None:
-        self.source, self.layout, self.rows = source, layout, rows
+    def __init__(self, source: Source, layout: Layout, rows: Rows, unit: Unit | None) -> None:
+        self.source, self.layout, self.rows, self.unit = source, layout, rows, unit
 
-    def returns(self, unit: Unit | None, role: str = "return") -> Floats:
+    def total_returns(self) -> Floats:
+        """With any delisting return: both compounded, or whichever there is."""
+        regular = self.returns("return")
+        if "delisting_return" not in self.rows.singles:
+            return regular
+        last = self.returns("delisting_return")
+        return np.where(np.isnan(last), regular, np.where(np.isnan(regular), last, (1 + regular) * (1 + last) - 1))
+
+    def delisted(self) -> Flags:
+        """A delisting whose return is unknown has a code for one."""
+        if "delisting_code" in self.rows.singles:
+            return self._column("delisting_code") >= FIRST_DELISTING_CODE
+        return ~np.isnan(self._column("delisting_return")) & ~self.coded("delisting_return", MISSING_CODES[:1])
+
+    def coded(self, role: str, codes: tuple[int, ...] = MISSING_CODES) -> Flags:
+        scale = 100 if self.unit == "percent" else 1
+        return np.isin(self._column(role), np.multiply(codes, scale)) & (role in self.layout.coded)
+
+    def returns(self, role: str) -> Floats:
         """In decimals."""
-        values = self._column(role)
+        values, unit = np.where(self.coded(role), np.nan, self._column(role)), self.unit
         self._refuse(role, np.isinf(values), "is not a return. Leave the cell empty if the return is missing.")
         if unit == "none":
             return values
         moves = np.abs(values[np.abs(values) > 0])
-        if unit is None and len(moves) and (typical := np.median(moves)) > PERCENT_MEDIAN:
+        if (
+            unit is None
+            and role != "delisting_return"
+            and len(moves)
+            and (typical := np.median(moves)) > PERCENT_MEDIAN
+        ):
             cause = (
                 f"looks like percent, as does the column, whose median size is {typical:.3g}. Set `unit` to `percent`, "
                 "to `decimal` if these are decimals after all, or to `none` if they are not returns."
@@ -45,6 +71,11 @@ class Values:
 
     def market(self) -> NDArray[np.void]:
         cap, spread, nyse = (self._column(role) for role in ("market_cap", "half_spread", "nyse"))
+        if "price" in self.rows.singles:
+            # CRSP marks a bid-ask midpoint with a minus sign.
+            cap = np.abs(self._column("price")) * self._column("shares")
+        elif self._name("market_cap") == SIZE_CHARACTERISTIC and not (cap > LARGEST_SCORE).any():
+            cap = np.full(len(cap), np.nan)
         self._refuse("half_spread", (spread < 0) | (spread > 1), "is not a decimal from 0 to 1. Write 25 bp as 0.0025.")
         if np.isfinite(spread).any() and np.nanmedian(spread) > PERCENT_SPREAD_MEDIAN:
             cause = "looks like percent, as does the column. Half-spreads are always decimals: write 25 bp as 0.0025."
@@ -54,6 +85,9 @@ class Values:
         market["market_cap"] = np.where(np.isfinite(cap) & (cap > 0), cap, np.nan)
         market["half_spread"], market["nyse"] = spread, nyse
         return market
+
+    def _name(self, role: str) -> str | None:
+        return self.source.header[self.layout.singles[role]].casefold() if role in self.layout.singles else None
 
     def _column(self, role: str) -> Floats:
         if role not in self.rows.singles:

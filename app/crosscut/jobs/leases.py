@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import exists, select, update
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session, aliased
 
 from crosscut.jobs.broker import Queue
 from crosscut.jobs.lifecycle import advance, end_job, find_job
@@ -32,6 +33,9 @@ class LeaseLostError(Exception):
 class StoppingError(Exception):
     """This process has been asked to stop."""
 
+
+# What `Lease.tick` can raise.
+INTERRUPTIONS = (LeaseLostError, StoppingError, OperationalError)
 
 stopping = threading.Event()
 
@@ -68,18 +72,25 @@ class Lease:
             commit(session)
             return advance(session, job)
 
+    def add_result(self, session: Session, **more: object) -> None:
+        """For a `Commit` to call."""
+        job = find_job(session, self.job_id)
+        job.result = (job.result or {}) | more
+
     def fail(self, error: ProblemError) -> None:
         with self._ending("waiting") as (session, job):
             end_job(session, job, "failed", error)
 
-    def hand_back(self) -> None:
+    def hand_back(self, lost: bool = False) -> None:
+        """A `lost` attempt ends as a crash would, so that it counts towards the cap."""
         with self.store.write() as session:
-            self._update(session, state="queued", lease_ends_at=None)
+            self._update(session, **({"lease_ends_at": 0} if lost else {"state": "queued", "lease_ends_at": None}))
 
     @contextmanager
     def _ending(self, state: str) -> Iterator[tuple[Session, Job]]:
         with self.store.write() as session:
-            job = find_job(session, self.job_id, lock=True)
+            if not (job := session.get(Job, self.job_id, with_for_update={"key_share": True})):
+                raise LeaseLostError
             self._update(session, state=state, lease_ends_at=None)
             yield session, job
 
@@ -91,11 +102,13 @@ class Lease:
 
 def claim(store: Store, queue: Queue, seconds: float) -> Lease | None:
     """Take the queue's oldest unit."""
-    oldest = select(Unit.id).where(Unit.state == "queued", Unit.queue == queue).order_by(Unit.id).limit(1)
+    ahead = aliased(Unit)
+    blocked = exists().where(ahead.lane == Unit.lane, ahead.id < Unit.id, ahead.state.in_(("queued", "running")))
+    oldest = select(Unit.id).where(Unit.state == "queued", Unit.queue == queue, ~blocked).order_by(Unit.id).limit(1)
     take = (
         update(Unit)
         .where(Unit.id == oldest.with_for_update(skip_locked=True).scalar_subquery(), Unit.state == "queued")
-        .values(state="running", attempt=Unit.attempt + 1, lease_ends_at=Now() + seconds)
+        .values(state="running", attempt=Unit.attempt + 1, started_at=Now(), lease_ends_at=Now() + seconds)
         .returning(Unit.id, Unit.attempt, Unit.job_id, Unit.task, Unit.payload)
     )
     with store.write() as session:

@@ -4,11 +4,12 @@ A unit is `waiting` until the stages before its own are done, then `queued`, `ru
 job and its units together locks the job's row first, so these transactions cannot deadlock.
 """
 
-import uuid
+import secrets
+import time
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import Select, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from crosscut.jobs.broker import Queue
@@ -16,6 +17,8 @@ from crosscut.jobs.schemas import ACTIVE, JobReply, JobState
 from crosscut.jobs.uploads import discard_upload
 from crosscut.problems import ProblemError, quote
 from crosscut.store.clock import Now
+from crosscut.store.database import AnyRow
+from crosscut.store.resources import RESOURCES
 from crosscut.store.tables import Document, Job, Unit
 
 JobKind = Literal["upload", "betas", "fit", "analysis"]
@@ -25,48 +28,65 @@ class Work(NamedTuple):
     task: str
     queue: Queue
     payload: Document
+    lane: str | None = None
 
 
 def new_job_id() -> str:
-    return uuid.uuid4().hex
+    """Ids sort by age."""
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 
-def create_job(
-    session: Session, job_id: str, kind: JobKind, result: Document, stages: Sequence[Sequence[Work]]
-) -> set[Queue]:
-    """`result` is shown once the job has succeeded. Returns the queues to wake after the commit."""
-    session.add(Job(id=job_id, kind=kind, state="queued", result=result))
+def create_job(session: Session, job: Job, stages: Sequence[Sequence[Work]]) -> set[Queue]:
+    """Its `result` is shown once it has succeeded. Returns the queues to wake after the commit."""
+    session.add(job)
     session.flush()
     units = [
-        {"job_id": job_id, "stage": number, "state": "waiting", **work._asdict()}
+        {"job_id": job.id, "stage": number, "state": "waiting", **work._asdict()}
         for number, stage in enumerate(stages)
         for work in stage
     ]
     session.execute(insert(Unit), units)
-    return advance(session, find_job(session, job_id))
+    return advance(session, job)
+
+
+def active_jobs(session: Session, *subjects: str) -> list[str]:
+    return list(session.scalars(select(Job.id).where(Job.subject.in_(subjects), Job.state.in_(ACTIVE))))
+
+
+def require_idle(session: Session, *subjects: str) -> None:
+    """A refit that overtook an append would succeed, and serve last month's numbers."""
+    for job_id in active_jobs(session, *subjects):
+        raise ProblemError(409, f"The data is being changed. Wait with GET /v1/jobs/{job_id}?wait=60, then try again.")
 
 
 def find_job(session: Session, job_id: str, lock: bool = False) -> Job:
     job = session.get(Job, job_id, with_for_update={"key_share": True} if lock else None)
     if job is None:
-        raise ProblemError(404, f"There is no job {quote(job_id)}. Use the id that its submission returned.")
+        raise _no_job(job_id)
     return job
 
 
+def with_progress() -> Select[Job, int, int]:
+    units = select(func.count()).where(Unit.job_id == Job.id)
+    return select(Job, units.where(Unit.state == "done").scalar_subquery(), units.scalar_subquery())
+
+
+def job_reply(row: AnyRow) -> JobReply:
+    job, done, total = row[:3]
+    shown = {name: getattr(job, name) for name in ("id", "kind", "subject", "state", "error", "created_at", "ended_at")}
+    result = job.result if job.state == "succeeded" else None
+    return JobReply(**shown, progress={"done": done, "total": total}, result=result)
+
+
 def describe_job(session: Session, job_id: str) -> JobReply:
-    job = find_job(session, job_id)
-    counts = select(func.count().filter(Unit.state == "done"), func.count()).where(Unit.job_id == job_id)
-    done, total = session.execute(counts).one()
-    return JobReply.model_validate(
-        {
-            "id": job.id,
-            "kind": job.kind,
-            "state": job.state,
-            "progress": {"done": done, "total": total},
-            "result": job.result if job.state == "succeeded" else None,
-            "error": job.error,
-        }
-    )
+    # One statement, so that the state and the progress are of the same moment.
+    if row := session.execute(with_progress().where(Job.id == job_id)).first():
+        return job_reply(row)
+    raise _no_job(job_id)
+
+
+def _no_job(job_id: str) -> ProblemError:
+    return ProblemError(404, f"There is no job {quote(job_id)}. Use the id that its submission returned.")
 
 
 def advance(session: Session, job: Job) -> set[Queue]:
@@ -86,6 +106,8 @@ def end_job(session: Session, job: Job, state: JobState, error: ProblemError | N
     session.execute(unfinished.values(state="waiting", lease_ends_at=None, lost_leases=0))
     if job.kind == "upload":
         discard_upload(session, job.id)
+        for resource in RESOURCES:
+            resource.discard_unpublished(session, job.id)
 
 
 def cancel_job(session: Session, job_id: str) -> None:

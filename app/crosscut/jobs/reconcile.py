@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from crosscut.jobs.broker import Broker
 from crosscut.jobs.leases import expire_leases, queues_with_work
 from crosscut.jobs.uploads import collect_uploads
-from crosscut.store.blocks import collect_blocks
 from crosscut.store.database import Store
+from crosscut.store.space import collect, shrink
 
 INTERVAL_SECONDS = 1.0
 TIDY_SECONDS = 600
-# Longer than any unit takes between writing its first block and committing.
+# Longer than any upload takes between writing its first part and creating its job.
 ORPHAN_SECONDS = 24 * 3600
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,8 @@ def reconcile(store: Store, broker: Broker) -> None:
 def tidy(store: Store, broker: Broker, older_than: float = ORPHAN_SECONDS) -> None:
     with store.write() as session:
         collect_uploads(session, older_than)
-        collect_blocks(session, older_than)
+    collect(store)
+    shrink(store)
     broker.prune()
 
 

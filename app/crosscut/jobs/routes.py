@@ -2,16 +2,33 @@ import asyncio
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
 
-from crosscut.jobs.lifecycle import cancel_job, describe_job, retry_job
-from crosscut.jobs.schemas import ACTIVE, JobReply, WaitQuery
+from crosscut.catalogue import deleting
+from crosscut.jobs.lifecycle import cancel_job, describe_job, job_reply, retry_job, with_progress
+from crosscut.jobs.schemas import ACTIVE, JobReply, JobState, WaitQuery
+from crosscut.store.tables import Job
 from crosscut.web.dependencies import NO_QUERY, NameInPath, ServiceDep
+from crosscut.web.lists import ListQuery, Page, page
 
-POLL_SECONDS = 0.05, 0.25
+POLL_SECONDS = 0.02, 0.25
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+
+class JobsQuery(ListQuery):
+    state: JobState | None = None
+    subject: str | None = Field(None, pattern=r"^[ -~]*$", description="Such as `/v1/models/NAME`.")
+
+
+@router.get("")
+def list_jobs(request: Request, service: ServiceDep, query: Annotated[JobsQuery, Query()]) -> Page[JobReply]:
+    """Newest first."""
+    rows = with_progress().filter_by(**query.model_dump(include={"state", "subject"}, exclude_none=True))
+    with service.store.read() as session:
+        return page(request, session, query, rows, Job.id, job_reply, newest_first=True)
 
 
 @router.get("/{id}")
@@ -43,3 +60,9 @@ def retry(service: ServiceDep, id: NameInPath) -> JobReply:
         job = describe_job(session, id)
     service.broker.wake_all(queues)
     return job
+
+
+@router.delete("/{id}", status_code=204, dependencies=[NO_QUERY])
+def delete_job(service: ServiceDep, id: NameInPath) -> None:
+    """Forget a job that has ended. What it made stays, and a version that it left unfinished goes."""
+    deleting.delete_job(service.store, id)

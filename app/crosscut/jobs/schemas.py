@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -17,10 +18,13 @@ class Progress(BaseModel):
 class JobReply(BaseModel):
     id: str
     kind: str
+    subject: str = Field(description="The path of the panel, factors or model that it works on.")
     state: JobState
     progress: Progress = Field(description="Counted in units of work.")
     result: dict[str, Any] | None = Field(description="What was made, with its `url`.")
     error: Problem | None
+    created_at: datetime
+    ended_at: datetime | None
 
 
 class WaitQuery(Strict):

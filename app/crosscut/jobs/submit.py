@@ -1,5 +1,9 @@
-from collections.abc import Callable, Sequence
-from typing import BinaryIO
+"""Commit a job with the rows that belong to it, and only then wake the workers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
 
 from sqlalchemy import exists, select
 from sqlalchemy.exc import IntegrityError
@@ -10,57 +14,88 @@ from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.uploads import discard_upload, save_upload
 from crosscut.problems import ProblemError, quote
 from crosscut.service import Service
-from crosscut.store.tables import Base, Document, Factors, Model, Panel
-
-Owner = Panel | Factors | Model
-NOUNS = {Panel: ("panel", "panels"), Factors: ("factors", "factors"), Model: ("model", "models")}
+from crosscut.store.resources import Resource
+from crosscut.store.tables import Document, Job, Owner, Version
 
 
-def submit(
-    service: Service,
-    job_id: str,
-    kind: JobKind,
-    result: Document,
-    stages: Sequence[Sequence[Work]],
-    register: Callable[[Session], None],
-) -> JobReply:
-    """Commit a job with the rows that `register` adds for it, and only then wake the workers."""
-    with service.store.write() as session:
-        queues = create_job(session, job_id, kind, result, stages)
-        register(session)
-        job = describe_job(session, job_id)
-    service.broker.wake_all(queues)
-    return job
+@dataclass(frozen=True)
+class Order:
+    kind: JobKind
+    resource: Resource[Any, Any]
+    name: str
+    stages: Sequence[Sequence[Work]]
+    result: Document = field(default_factory=dict)
+    files: Mapping[str, BinaryIO] = field(default_factory=dict)
+    id: str = field(default_factory=new_job_id)
 
 
-def submit_new(
-    service: Service,
-    kind: JobKind,
-    owner: Owner,
-    first_version: Callable[[int, str], Base],
-    stages: Sequence[Sequence[Work]],
-    file: BinaryIO | None = None,
-) -> JobReply:
-    """Submit the job that makes a new panel, model or set of factors. `first_version` gets its id and the job's."""
-    table, name, job_id = type(owner), owner.name, new_job_id()
-    noun, folder = NOUNS[table]
-    taken = ProblemError(409, f"/v1/{folder}/{name} already exists. Choose a name other than {quote(name)}.")
-    with service.store.read() as session:
-        if session.scalar(select(exists().where(table.name == name))):
-            raise taken
-    if file:
-        save_upload(service.store, job_id, file)
+@dataclass(frozen=True)
+class Submitter:
+    """One request's means to make a job."""
 
-    def register(session: Session) -> None:
-        session.add(owner)
-        session.flush()
-        session.add(first_version(owner.id, job_id))
+    service: Service
+    idempotency_key: str | None = None
+    fingerprint: str | None = None
 
-    try:
-        return submit(
-            service, job_id, kind, {noun: name, "version": 1, "url": f"/v1/{folder}/{name}"}, stages, register
-        )
-    except IntegrityError:
-        with service.store.write() as session:
-            discard_upload(session, job_id)
-        raise taken from None
+    def submit(self, order: Order, register: Callable[[Session], Document] = lambda _: {}) -> JobReply:
+        """`register` adds the job's other rows, and gives more of its result."""
+        with self._saving(order), self.service.store.write() as session:
+            job = Job(
+                id=order.id,
+                kind=order.kind,
+                subject=order.resource.path(order.name),
+                idempotency_key=self.idempotency_key,
+                fingerprint=self.fingerprint,
+            )
+            session.add(job)
+            job.result = register(session) | order.result
+            queues = create_job(session, job, order.stages)
+            reply = describe_job(session, job.id)
+        self.service.broker.wake_all(queues)
+        return reply
+
+    def submit_version(
+        self,
+        order: Order,
+        version: Version,
+        new: Owner | None = None,
+        then: Callable[[Session], None] = lambda _: None,
+    ) -> JobReply:
+        """For the job that makes the first version of a `new` panel, model or set of factors, or else the next one."""
+        resource, name = order.resource, order.name
+        path = resource.path(name)
+        with self.service.store.read() as session:
+            if new and session.scalar(select(exists().where(resource.owners.name == name))):
+                raise ProblemError(409, f"{path} already exists. Delete it, or choose a name other than {quote(name)}.")
+
+        def register(session: Session) -> Document:
+            session.add_all(filter(None, [new]))
+            # The lock puts versions, and their units, in the order of their numbers.
+            owner = resource.find(session, name, lock=True)
+            version.number, version.job_id = resource.newest_number(session, owner) + 1, order.id
+            setattr(version, resource.owner_id.key, owner.id)
+            session.add(version)
+            session.flush()
+            then(session)
+            url = path if new else f"{path}?version={version.number}"
+            return {resource.noun: name, "version": version.number, "url": url}
+
+        return self.submit(order, register)
+
+    @contextmanager
+    def _saving(self, order: Order) -> Iterator[None]:
+        store = self.service.store
+        try:
+            save_upload(store, order.id, order.files)
+            yield
+        except Exception as error:
+            with store.write() as session:
+                # A commit whose answer was lost may have gone through.
+                if not session.get(Job, order.id):
+                    discard_upload(session, order.id)
+            if isinstance(error, IntegrityError):
+                path = order.resource.path(order.name)
+                raise ProblemError(
+                    409, f"Another request has just changed {path}, or what it needs. Try again."
+                ) from None
+            raise

@@ -14,8 +14,7 @@ from crosscut.panels.store import read_labels
 from crosscut.store.blocks import read_arrays
 from crosscut.store.database import Store
 from crosscut_engine.arrays import CrossSection, Flags, Floats
-from crosscut_engine.groups import Groups, SizeClasses, size_classes
-from crosscut_engine.specs import PremiaSpec
+from crosscut_engine.groups import Groups, SizeClasses, size_classes, universe
 from crosscut_engine.transforms import transform
 
 SIZE = "size"
@@ -42,8 +41,7 @@ class ModelMonth:
     def __init__(self, store: Store, plan: Plan, month: int) -> None:
         self.store, self.plan, self.month, self.stored = store, plan, month, plan.panel.months[month]
         ids, returns, self._market = self._read(self.stored.ids, self.stored.returns, self.stored.market)
-        self._filtered = isinstance(plan.spec, PremiaSpec) and plan.spec.universe.exclude_microcaps
-        self._rows = self.sizes.groups.codes > 0 if self._filtered else slice(None)
+        self._rows = universe(plan.spec, self._market["market_cap"], self._market["nyse"])
         self.ids, self.returns = ids[self._rows], returns[self._rows]
         self.market_cap, self.half_spread = (self._market[name][self._rows] for name in ("market_cap", "half_spread"))
 
@@ -53,15 +51,14 @@ class ModelMonth:
         return size_classes(self._market["market_cap"], self._market["nyse"])
 
     def microcaps(self) -> Flags:
-        """With them, the assets that have no market cap."""
-        return self.sizes.groups.codes[self._rows] <= 0
+        return self.sizes.microcaps[self._rows]
 
     def characteristics(self) -> Floats:
         return self._read(self.stored.characteristics)[0][self._rows].take(self.plan.columns, axis=1)
 
     def _scores_key(self) -> object:
-        stored, plan = self.stored, self.plan
-        return stored.characteristics, self._filtered and stored.market, plan.spec.transform, tuple(plan.columns)
+        stored, plan, narrowed = self.stored, self.plan, not isinstance(self._rows, slice)
+        return stored.characteristics, narrowed and stored.market, plan.spec.transform, tuple(plan.columns)
 
     @cachedmethod(lambda _: _scores, key=_scores_key, lock=lambda _: _scores_lock)
     def scores(self) -> Floats:

@@ -2,6 +2,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from crosscut.catalogue.schemas import ListedVersion
 from crosscut.names import NAME_PATTERN
 from crosscut_engine.specs import Spec, Strict
 
@@ -20,14 +21,32 @@ class WindowReply(BaseModel):
     known_at: str = Field(description="The month of its last return, and the first month that it serves.")
     skipped_months: int = Field(description="Months in it that are open or absent.")
     device: str
+    libraries: dict[str, str]
     fit: dict[str, Any] = Field(description="The sample's size, what passed the screen, and what validation chose.")
 
 
-class ModelReply(BaseModel):
+class Record(BaseModel):
+    panel_version: int
+    spec: Spec = Field(description="With every default resolved.")
+    trained_windows: int
+    reused_windows: int = Field(description="Those that were stored already when the version was submitted.")
+    device: str | None = Field(description="That trained its windows. Several are separated by commas.")
+    libraries: dict[str, str] = Field(description="The versions that trained and scored it, likewise.")
+
+
+class ListedModelVersion(Record, ListedVersion):
+    served: bool
+    pinned: bool
+
+
+class Pin(Strict):
+    version: int = Field(ge=1, lt=2**31)
+
+
+class ModelReply(Record):
     name: str
     version: int
     panel: str
-    panel_version: int
+    pinned: int | None = Field(description="The version that is served whatever is fitted later.")
     look_ahead: bool = Field(description="True on full-sample betas.")
-    spec: Spec = Field(description="With every default resolved.")
     windows: list[WindowReply]

@@ -5,15 +5,15 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import Integer, func, literal, select
 from sqlalchemy.orm import Session
 
 from crosscut.models.plan import columns_of
 from crosscut.models.schemas import SPECS
 from crosscut.problems import ProblemError, quote
 from crosscut.store.blocks import read_arrays
+from crosscut.store.resources import MODELS
 from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVersion
-from crosscut.store.versions import choose_version
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 Kind = TypeVar("Kind", bound=PremiaSpec | PolicySpec)
@@ -26,6 +26,7 @@ class Served(Generic[Kind]):
     version: ModelVersion
     panel: str
     panel_version: PanelVersion
+    pinned: int | None
 
     def meta(self, **more: Any) -> Document:
         return {
@@ -54,21 +55,20 @@ class Served(Generic[Kind]):
 
 
 def find_served(session: Session, name: str, number: int | None, *kinds: type[Kind]) -> Served[Kind]:
-    rows = session.execute(
-        select(ModelVersion, Model.spec, Panel.name, PanelVersion)
+    """The version with that number, or else the pinned one, or else the newest that is finished."""
+    wanted = func.coalesce(literal(number, Integer), Model.pinned, ModelVersion.number)
+    query = (
+        select(ModelVersion, Model.spec, Model.pinned, Panel.name, PanelVersion)
         .join(Model, Model.id == ModelVersion.model_id)
         .join(Panel, Panel.id == Model.panel_id)
         .join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
-        .where(Model.name == name)
-        .order_by(ModelVersion.number.desc())
-    ).all()
-    if not rows:
-        raise ProblemError(404, f"There is no model named {quote(name)}. Create it with POST /v1/models.")
-    by_version = {row[0]: row for row in rows}
-    version, stored_spec, panel, panel_version = by_version[
-        choose_version(list(by_version), number, f"Model {quote(name)}")
-    ]
+        .where(Model.name == name, ModelVersion.number == wanted, ModelVersion.published_at.is_not(None))
+    )
+    while not (row := session.execute(query.order_by(ModelVersion.number.desc()).limit(1)).first()):
+        # This says why there is none, unless it has been published this instant.
+        MODELS.version(session, name, number)
+    version, stored_spec, pinned, panel, panel_version = row
     spec = SPECS.validate_python(stored_spec)
     if not isinstance(spec, kinds):
         raise ProblemError(422, f"Model {quote(name)} is a {spec.kind} model, and this is for the other kind.")
-    return Served(name, spec, version, panel, panel_version)
+    return Served(name, spec, version, panel, panel_version, pinned)

@@ -1,55 +1,80 @@
-"""Resolve a spec against its panel, and queue the fit."""
+"""Resolve a spec against its panel, and queue whatever the version needs that is not stored yet."""
 
-from crosscut.jobs.lifecycle import Work
+from sqlalchemy.orm import Session
+
+from crosscut.jobs.lifecycle import Work, require_idle
 from crosscut.jobs.schemas import JobReply
-from crosscut.jobs.submit import submit_new
+from crosscut.jobs.submit import Order, Submitter
 from crosscut.models.checks import check_plan
 from crosscut.models.plan import Plan
-from crosscut.models.schemas import ModelRequest
-from crosscut.panels.store import find_panel
+from crosscut.models.schemas import SPECS, ModelRequest
+from crosscut.models.sharing import link_outputs, made_keys
+from crosscut.panels.betas import require_current
+from crosscut.panels.store import StoredPanel, find_panel
 from crosscut.problems import ProblemError
-from crosscut.service import Service
-from crosscut.store.tables import Model, ModelVersion
+from crosscut.store.resources import MODELS, PANELS
+from crosscut.store.tables import Model, ModelVersion, Panel
 from crosscut_engine.errors import UnfittableError
-from crosscut_engine.specs import PremiaSpec
+from crosscut_engine.specs import PremiaSpec, Spec
 from crosscut_engine.windows import resolve
 
 # Claiming and committing a unit costs more than scoring a month or one month's linear fit, so those go in runs.
 MONTHS_PER_UNIT = 12
 
 
-def submit_model(service: Service, request: ModelRequest) -> JobReply:
-    with service.store.read() as session:
+def submit_model(submitter: Submitter, request: ModelRequest) -> JobReply:
+    with submitter.service.store.read() as session:
         panel = find_panel(session, request.panel)
     spec = resolve(request.spec, len(panel.closed))
     if panel.version.betas and isinstance(spec, PremiaSpec) and "transform" not in request.spec.model_fields_set:
         # A premium per unit of beta is the factor's price of risk.
         spec = spec.model_copy(update={"transform": "none"})
+    new = Model(name=request.name, panel_id=panel.version.panel_id, spec=spec.model_dump())
+    return _submit(submitter, request.name, spec, panel, new)
+
+
+def submit_refit(submitter: Submitter, name: str) -> JobReply:
+    with submitter.service.store.read() as session:
+        model = MODELS.find(session, name)
+        panel_name = session.get_one(Panel, model.panel_id).name
+        require_idle(session, PANELS.path(panel_name))
+        panel = find_panel(session, panel_name)
+        require_current(session, panel_name, panel.version)
+    return _submit(submitter, name, SPECS.validate_python(model.spec), panel, None)
+
+
+def window_runs(plan: Plan, windows: list[int]) -> list[list[int]]:
+    """The windows of each unit, by the month they are known at."""
+    cheap = isinstance(plan.spec, PremiaSpec) and not plan.spec.method.neural
+    return _runs(windows, max(MONTHS_PER_UNIT // len(plan.windows[0].months), 1) if cheap else 1)
+
+
+def _submit(submitter: Submitter, name: str, spec: Spec, panel: StoredPanel, new: Model | None) -> JobReply:
     try:
         plan = Plan(spec, panel)
     except UnfittableError as error:
         raise ProblemError(422, str(error)) from None
     check_plan(plan)
-    return submit_new(
-        service,
-        "fit",
-        Model(name=request.name, panel_id=panel.version.panel_id, spec=spec.model_dump()),
-        lambda model_id, job_id: ModelVersion(
-            model_id=model_id, number=1, panel_version_id=panel.version.id, job_id=job_id
-        ),
-        [
-            # Expanding windows are longest last. Starting with those leaves no worker waiting for one at the end.
-            [Work("train", "long", {"months": run}) for run in reversed(window_runs(plan))],
-            [Work("score", "long", {"months": run}) for run in _runs(list(plan.scores), MONTHS_PER_UNIT)],
-            [Work("publish", "short", {})],
-        ],
-    )
+    with submitter.service.store.read() as session:
+        made = made_keys(session, plan.parts())
+    windows = [month for month, part in plan.fits.items() if part.key not in made]
+    months = [month for month, parts in plan.scores.items() if any(part.key not in made for part in parts)]
+    # An appended month is scored without waiting behind anyone's training.
+    brief = not windows and len(months) <= MONTHS_PER_UNIT
+    stages = [
+        # Expanding windows are longest last. Starting with those leaves no worker waiting for one at the end.
+        [Work("train", "long", {"months": run}) for run in reversed(window_runs(plan, windows))],
+        [Work("score", "short" if brief else "long", {"months": run}) for run in _runs(months, MONTHS_PER_UNIT)],
+        [Work("publish", "short", {})],
+    ]
+    counts = {"trained_windows": len(windows), "reused_windows": len(plan.fits) - len(windows)}
+    version = ModelVersion(panel_version_id=panel.version.id, **counts)
 
+    def hold_reused(session: Session) -> None:
+        link_outputs(session, version.id, [part for part in plan.parts() if part.key in made])
 
-def window_runs(plan: Plan) -> list[list[int]]:
-    """The windows of each unit, by the month they are known at."""
-    cheap = isinstance(plan.spec, PremiaSpec) and not plan.spec.method.neural
-    return _runs(list(plan.fits), max(MONTHS_PER_UNIT // len(plan.windows[0].months), 1) if cheap else 1)
+    order = Order("fit", MODELS, name, stages, {"panel_version": panel.version.number, **counts})
+    return submitter.submit_version(order, version, new, hold_reused)
 
 
 def _runs(months: list[int], length: int) -> list[list[int]]:

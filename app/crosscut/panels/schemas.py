@@ -4,13 +4,30 @@ from fastapi import UploadFile
 from pydantic import BaseModel, Field, model_validator
 
 from crosscut.factors.schemas import FactorChoice, FactorSource
-from crosscut.ingest.schemas import Report, UploadFields
+from crosscut.ingest.schemas import Appending, Report, UploadFields
 from crosscut.names import NAME_PATTERN
 from crosscut_engine.specs import MAX_MONTHS
 
 
 class UploadForm(UploadFields):
-    file: UploadFile = Field(description="CSV or Parquet.", exclude=True)
+    file: UploadFile = Field(description="CSV, TSV, Parquet, Stata, SAS or Excel. It may be gzipped or zipped.")
+    returns: UploadFile | None = Field(None, description="A second file, of returns, to join on asset and month.")
+    dry_run: bool = Field(False, description="Store nothing. The job's result has the report.")
+
+    @property
+    def upload_fields(self) -> UploadFields:
+        return UploadFields.model_validate(self.model_dump(include=set(UploadFields.model_fields), by_alias=True))
+
+
+class AppendForm(UploadForm, Appending):
+    """The panel's fields hold. Any given here say what this file calls a column, or what unit it has."""
+
+
+class IngestWork(Appending):
+    fields: UploadFields
+    files: list[str]
+    dry_run: bool
+    append_to: str | None
 
 
 class BetasRequest(FactorChoice):
@@ -49,7 +66,8 @@ class PanelReply(BaseModel):
     assets: int
     first_month: str
     last_month: str
+    open_months: list[str] = Field(description="Those with no returns at all.")
     characteristics: list[str]
     labels: list[str]
-    report: Report | None = Field(description="For a panel that was uploaded.")
+    report: Report | None = Field(description="Of the upload or append that made this version.")
     betas: Betas | None = Field(description="For a panel of betas.")

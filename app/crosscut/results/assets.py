@@ -51,13 +51,17 @@ def read_weights(request: Request, service: ServiceDep, name: NameInPath, query:
     return _reply(request, service.store, name, query, "weights")
 
 
+def asset_frame(rows: AssetRows, columns: list[str], holding_month: bool = False) -> pl.DataFrame:
+    keys: dict[str, Any] = {"month": month_column(rows.months)}
+    if holding_month:
+        keys["holding_month"] = month_column(rows.months + 1)
+    keys["asset"] = asset_column(rows.ids)
+    return frame(keys | dict(zip(columns, rows.values.T.copy(), strict=True)))
+
+
 def _reply(request: Request, store: Store, name: str, query: AssetQuery, role: Role) -> Response:
     def to_frame(rows: AssetRows) -> pl.DataFrame:
-        keys: dict[str, Any] = {"month": month_column(rows.months)}
-        if role == "weights":
-            keys["holding_month"] = month_column(rows.months + 1)
-        keys["asset"] = asset_column(rows.ids)
-        return frame(keys | dict(zip(columns, rows.values.T.copy(), strict=True)))
+        return asset_frame(rows, columns, holding_month=role == "weights")
 
     def load(stored: StoredOutput) -> pl.DataFrame:
         with store.read() as session:

@@ -1,7 +1,7 @@
 """From current holdings to the served weights."""
 
 from collections import Counter
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
@@ -14,9 +14,9 @@ from crosscut.models.plan import Plan, plan_of
 from crosscut.models.served import find_served
 from crosscut.problems import ProblemError, quote
 from crosscut.store.database import Store
-from crosscut.web.dependencies import NameInPath, ServiceDep, VersionQuery
-from crosscut.web.queries import MonthText, TableQuery
-from crosscut.web.tables import TABLE, asset_column, frame, month_column, table_reply
+from crosscut.web.dependencies import NameInPath, ServiceDep
+from crosscut.web.queries import MonthText, WholeQuery, month_span
+from crosscut.web.tables import TABLE, asset_column, frame, month_column, whole_reply
 from crosscut_engine.arrays import Floats
 from crosscut_engine.policy.trading import rebalance, typical_spread
 from crosscut_engine.specs import PolicySpec, Strict
@@ -48,19 +48,16 @@ class TradesRequest(Strict):
         return self
 
 
-class TradesQuery(VersionQuery):
-    format: Literal["json", "csv", "parquet"] = "json"
-
-
 @router.post("/trades")
 def list_trades(
-    request: Request, service: ServiceDep, name: NameInPath, body: TradesRequest, query: Annotated[TradesQuery, Query()]
+    request: Request, service: ServiceDep, name: NameInPath, body: TradesRequest, query: Annotated[WholeQuery, Query()]
 ) -> Response:
     """A row for each asset that is held or wanted. A holding outside the month's universe is sold, and flagged."""
-    wanted = TableQuery(month=body.month, format=query.format)
     with service.store.read() as session:
         served = find_served(session, name, query.version, PolicySpec)
-        stored = stored_outputs(session, served.version, "weights", wanted.span if body.month else None)
+        stored = stored_outputs(
+            session, served.version, "weights", month_span(body.month, body.month) if body.month else None
+        )
         if not stored:
             raise ProblemError(
                 404, f"The model serves no weights for {body.month or 'any month'}. Choose another month."
@@ -94,8 +91,7 @@ def list_trades(
         "total_cost": costs.sum() if np.isfinite(costs).all() else None,
     }
     meta = served.meta(units="share of wealth", outside_universe=len(step.exits), **totals)
-    # A trade list is only ever wanted whole.
-    return table_reply(request, wanted.model_copy(update={"limit": len(ids)}), table, meta)
+    return whole_reply(request, query, table, meta)
 
 
 def _last_spreads(store: Store, plan: Plan, now: ModelMonth, held_ids: NDArray[np.bytes_]) -> tuple[Floats, float]:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Integer, LargeBinary, Text, column, delete, exists, func, insert, select, update, values
+from sqlalchemy import Integer, LargeBinary, Text, column, func, insert, select, update, values
 from sqlalchemy.orm import Session
 
 from crosscut.store.clock import Now
 from crosscut.store.database import Store, upsert
-from crosscut.store.tables import Base, Block, BlockPart
+from crosscut.store.tables import Block, BlockPart
 
 FORMAT = 1
 PART_BYTES = 64 * 2**10
@@ -98,17 +98,6 @@ def read_spans(session: Session, spans: Sequence[Span]) -> bytes:
         .order_by(wanted.c.place)
     )
     return b"".join(session.scalars(query))
-
-
-def collect_blocks(session: Session, older_than: float) -> None:
-    """Delete blocks that nothing refers to: those of work that was cancelled or lost before it could commit."""
-    unused = [
-        ~exists().where(key.parent == Block.hash)
-        for table in Base.metadata.sorted_tables
-        for key in table.foreign_keys
-        if key.column.table is Block.__table__ and table is not BlockPart.__table__
-    ]
-    session.execute(delete(Block).where(Block.touched_at < Now() - older_than, *unused))
 
 
 def _pieces(span: Span) -> Iterable[tuple[str, int, int, int]]:

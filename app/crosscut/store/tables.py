@@ -13,7 +13,6 @@ Name = Annotated[str, mapped_column(unique=True)]
 Created = Annotated[float, mapped_column(default=Now())]
 # The foreign key is what protects a block from collection.
 BlockHash = Annotated[str, mapped_column(ForeignKey("blocks.hash"), index=True)]
-JobId = Annotated[str, mapped_column(ForeignKey("jobs.id"), unique=True)]
 
 
 class Base(DeclarativeBase):
@@ -62,6 +61,7 @@ class UploadPart(Base):
 
     __tablename__ = "upload_parts"
     job_id: Mapped[str] = mapped_column(primary_key=True)
+    field: Mapped[str] = mapped_column(primary_key=True)
     part: Mapped[int] = mapped_column(primary_key=True)
     created_at: Mapped[Created]
     data: Mapped[bytes]
@@ -71,7 +71,10 @@ class Job(Base):
     __tablename__ = "jobs"
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
-    state: Mapped[str]
+    subject: Mapped[str] = mapped_column(index=True)  # the path of the panel, factors or model that it works on
+    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    fingerprint: Mapped[str | None]  # of the request that had that key
+    state: Mapped[str] = mapped_column(default="queued")
     result: Mapped[Document | None]
     error: Mapped[Document | None]
     created_at: Mapped[Created]
@@ -86,11 +89,21 @@ class Unit(Base):
     stage: Mapped[int]
     task: Mapped[str]
     queue: Mapped[str]
+    lane: Mapped[str | None] = mapped_column(index=True)  # units that share one run singly, in order
     payload: Mapped[Document]
     state: Mapped[str]
     attempt: Mapped[int] = mapped_column(default=0)
     lost_leases: Mapped[int] = mapped_column(default=0)
+    started_at: Mapped[float | None]
     lease_ends_at: Mapped[float | None]
+
+
+class Owner:
+    """A name, and its versions."""
+
+    id: Mapped[Id]
+    name: Mapped[Name]
+    created_at: Mapped[Created]
 
 
 class Version:
@@ -98,16 +111,13 @@ class Version:
 
     id: Mapped[Id]
     number: Mapped[int]
-    job_id: Mapped[JobId]
+    job_id: Mapped[str] = mapped_column(unique=True)  # it outlives the job, and is never used again
     published_at: Mapped[float | None]
 
 
-class Panel(Base):
+class Panel(Owner, Base):
     __tablename__ = "panels"
-    id: Mapped[Id]
-    name: Mapped[Name]
-    fields: Mapped[Document]
-    created_at: Mapped[Created]
+    uses: Mapped[list[str]]  # the paths of the factors and the panel that its next version would be made from
 
 
 class PanelVersion(Version, Base):
@@ -117,8 +127,9 @@ class PanelVersion(Version, Base):
     characteristics: Mapped[list[str]] = mapped_column(default=list)
     labels: Mapped[list[str]] = mapped_column(default=list)
     assets: Mapped[int] = mapped_column(default=0)
-    # One of these two says where it came from.
-    report: Mapped[Document | None]
+    shape: Mapped[Document | None]
+    # One of these two says where it came from. A report can be long, and few requests want it.
+    report: Mapped[Document | None] = mapped_column(deferred=True)
     betas: Mapped[Document | None]
 
 
@@ -135,14 +146,13 @@ class PanelMonth(Base):
     market: Mapped[BlockHash]
     labels: Mapped[BlockHash]
     returns: Mapped[BlockHash]
+    spare: Mapped[BlockHash]  # the returns of assets that are not in the month
+    present: Mapped[BlockHash]  # how many assets have each characteristic
 
 
-class Factors(Base):
+class Factors(Owner, Base):
     __tablename__ = "factors"
-    id: Mapped[Id]
-    name: Mapped[Name]
     fields: Mapped[Document]
-    created_at: Mapped[Created]
 
 
 class FactorVersion(Version, Base):
@@ -157,13 +167,11 @@ class FactorVersion(Version, Base):
     block: Mapped[BlockHash | None]
 
 
-class Model(Base):
+class Model(Owner, Base):
     __tablename__ = "models"
-    id: Mapped[Id]
-    name: Mapped[Name]
     panel_id: Mapped[int] = mapped_column(ForeignKey("panels.id"), index=True)
     spec: Mapped[Document]
-    created_at: Mapped[Created]
+    pinned: Mapped[int | None]  # the number of the version to serve
 
 
 class ModelVersion(Version, Base):
@@ -172,6 +180,9 @@ class ModelVersion(Version, Base):
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"))
     panel_version_id: Mapped[int] = mapped_column(ForeignKey("panel_versions.id"), index=True)
     ledger: Mapped[BlockHash | None]  # a policy's returns and trades, a row a month
+    trained_windows: Mapped[int]
+    reused_windows: Mapped[int]
+    environment: Mapped[Document | None]  # the device and the libraries
 
 
 class Output(Base):
@@ -195,7 +206,7 @@ class ModelOutput(Base):
 
 class Analysis(Base):
     __tablename__ = "analyses"
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
     version_id: Mapped[int] = mapped_column(ForeignKey("model_versions.id", ondelete="CASCADE"), index=True)
     kind: Mapped[str]
     request: Mapped[Document]

@@ -12,7 +12,7 @@ from crosscut.jobs import routes as jobs
 from crosscut.jobs.reconcile import reconciling
 from crosscut.models import routes as models
 from crosscut.panels import routes as panels
-from crosscut.results import assets, importance, policy, premia, scatter, trades
+from crosscut.results import assets, changes, importance, policy, premia, scatter, score, trades
 from crosscut.service import Service
 from crosscut.web import health
 from crosscut.web.dependencies import NO_REPEATED_QUERY
@@ -40,7 +40,8 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     # `RequireKey` does the checking. The scheme is here for the OpenAPI document.
     v1 = APIRouter(prefix="/v1", dependencies=[Security(HTTPBearer(auto_error=False)), NO_REPEATED_QUERY])
-    for module in (panels, factors, models, jobs, premia, assets, importance, scatter, policy, trades, analyses):
+    results = premia, assets, importance, scatter, policy, trades, score, changes
+    for module in (panels, factors, models, jobs, *results, analyses):
         v1.include_router(module.router)
     app.include_router(v1)
     app.include_router(health.router)

@@ -12,12 +12,13 @@ from crosscut.problems import ProblemError, quote
 from crosscut.service import Service
 from crosscut_engine.specs import Strict
 
+MULTIPART = "multipart/form-data"
 # Query parameters that take several values.
 REPEATABLE = {"characteristic", "compare", "factors", "factor"}
 
 
 class VersionQuery(Strict):
-    version: int | None = Field(None, ge=1, lt=2**31, description="By default, the newest finished version.")
+    version: int | None = Field(None, ge=1, lt=2**31, description="By default, the pinned or else the newest one.")
 
 
 async def _service(request: Request) -> Service:
@@ -27,6 +28,11 @@ async def _service(request: Request) -> Service:
 async def _no_query(request: Request) -> None:
     for name in request.query_params:
         raise ProblemError(422, f"Unknown query parameter {quote(name)}: this route takes none.")
+
+
+async def _no_body(request: Request) -> None:
+    if (await request.body()).strip() not in (b"", b"{}", b"null"):
+        raise ProblemError(422, "This route takes no body. To change a spec or a setting, make a new model or panel.")
 
 
 async def _no_repeated_query(request: Request) -> None:
@@ -46,6 +52,7 @@ def _refuse_repeats(values: ImmutableMultiDict[str, Any], remedy: str = "", repe
 
 ServiceDep = Annotated[Service, Depends(_service)]
 NameInPath = Annotated[str, Path(pattern=NAME_PATTERN)]
+NO_BODY = Depends(_no_body)
 NO_QUERY = Depends(_no_query)
 NO_REPEATED_QUERY = Depends(_no_repeated_query)
 NO_REPEATED_FIELDS = Depends(_no_repeated_fields)

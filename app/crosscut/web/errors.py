@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from crosscut.jobs.idempotency import RepeatedError
 from crosscut.problems import Problem, ProblemError, quote
 
 MEDIA_TYPE = "application/problem+json"
@@ -27,12 +28,14 @@ def problem_response(error: ProblemError, headers: Mapping[str, str] | None = No
 
 
 def handle_errors(app: FastAPI) -> None:
-    for kind in (ProblemError, RequestValidationError, HTTPException, OperationalError, Exception):
+    for kind in (RepeatedError, ProblemError, RequestValidationError, HTTPException, OperationalError, Exception):
         app.add_exception_handler(kind, _respond)
 
 
 async def _respond(request: Request, error: Exception) -> JSONResponse:
     match error:
+        case RepeatedError():
+            return JSONResponse(error.job.model_dump(mode="json"), 202, {"Idempotent-Replayed": "true"})
         case ProblemError():
             return problem_response(error)
         case RequestValidationError():

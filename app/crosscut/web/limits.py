@@ -2,7 +2,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_JSON_BYTES = 2**20
+MAX_JSON_BYTES, MAX_SCORE_BYTES = 2**20, 128 * 2**20
 
 
 class LimitBodies:
@@ -28,6 +28,8 @@ class LimitBodies:
         multipart = Headers(scope=scope).get("content-type", "").lower().startswith("multipart/")
         if multipart and scope["path"].startswith(("/v1/panels/", "/v1/factors/")):
             limit, remedy = self.max_upload_bytes, "Send Parquet or gzipped CSV, or raise CROSSCUT_MAX_UPLOAD_BYTES."
+        elif scope["path"].startswith("/v1/models/") and scope["path"].endswith("/score"):
+            limit, remedy = MAX_SCORE_BYTES, "Send one month, as Parquet."
         else:
             limit, remedy = MAX_JSON_BYTES, "Send a panel as the multipart field `file`."
         if size > limit:

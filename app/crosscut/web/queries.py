@@ -17,11 +17,14 @@ def month_span(first: str | None, last: str | None) -> tuple[int, int]:
     return parse_month(first or "0000-01"), parse_month(last or "9999-12")
 
 
-class TableQuery(VersionQuery):
+class WholeQuery(VersionQuery):
+    format: Literal["json", "csv", "parquet"] = Field("json", description="CSV and Parquet hold the whole table.")
+
+
+class TableQuery(WholeQuery):
     month: MonthText = None
     from_: MonthText = Field(None, alias="from")
     to: MonthText = None
-    format: Literal["json", "csv", "parquet"] = Field("json", description="CSV and Parquet hold the whole table.")
     limit: int = Field(PAGE_ROWS, ge=1, le=MAX_PAGE_ROWS, description="Rows in a JSON page.")
     offset: int = Field(0, ge=0, lt=2**31, description="Rows before a JSON page.")
 

@@ -16,7 +16,7 @@ from pyarrow import parquet
 from pydantic import BaseModel, Field
 
 from crosscut.store.tables import Document
-from crosscut.web.queries import TableQuery
+from crosscut.web.queries import TableQuery, WholeQuery
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.months import format_month
 
@@ -68,10 +68,16 @@ def table_reply(request: Request, query: TableQuery, table: pl.DataFrame | Seque
     if query.format == "parquet":
         return _download(_parquet(chunks), "application/vnd.apache.parquet", meta)
     rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
-    following = str(request.url.include_query_params(version=meta["version"], offset=end)) if end < rows else None
+    pinned = {name: meta[name] for name in ("version", "base") if name in meta}
+    following = str(request.url.include_query_params(**pinned, offset=end)) if end < rows else None
     data = ",".join(part.write_json()[1:-1] for part in _page(chunks, query.offset, end))
     body = f'{{"data":[{data}],"meta":{json.dumps(meta | {"rows": rows})},"next":{json.dumps(following)}}}'
     return Response(body, media_type="application/json")
+
+
+def whole_reply(request: Request, query: WholeQuery, table: pl.DataFrame, meta: Document) -> Response:
+    """For the answer to a POST, which has no next page."""
+    return table_reply(request, TableQuery(format=query.format).model_copy(update={"limit": len(table)}), table, meta)
 
 
 def _page(chunks: Sequence[Chunk], start: int, stop: int) -> Iterator[pl.DataFrame]:

@@ -18,9 +18,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "factors",
+        sa.Column("fields", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("fields", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_factors")),
         sa.UniqueConstraint("name", name=op.f("uq_factors_name")),
@@ -29,13 +29,19 @@ def upgrade() -> None:
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("fingerprint", sa.Text(), nullable=True),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("ended_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+        sa.UniqueConstraint("idempotency_key", name=op.f("uq_jobs_idempotency_key")),
     )
+    op.create_index("ix_jobs_subject", "jobs", ["subject"])
+
     op.create_table(
         "keys",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -48,9 +54,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "panels",
+        sa.Column("uses", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("fields", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_panels")),
         sa.UniqueConstraint("name", name=op.f("uq_panels_name")),
@@ -58,10 +64,11 @@ def upgrade() -> None:
     op.create_table(
         "upload_parts",
         sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("field", sa.Text(), nullable=False),
         sa.Column("part", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("job_id", "part", name=op.f("pk_upload_parts")),
+        sa.PrimaryKeyConstraint("job_id", "field", "part", name=op.f("pk_upload_parts")),
     )
     op.create_table(
         "block_parts",
@@ -87,7 +94,6 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["factors_id"], ["factors.id"], name=op.f("fk_factor_versions_factors_id"), ondelete="CASCADE"
         ),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_factor_versions_job_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_factor_versions")),
         sa.UniqueConstraint("factors_id", "number", name=op.f("uq_factor_versions_factors_id_number")),
         sa.UniqueConstraint("job_id", name=op.f("uq_factor_versions_job_id")),
@@ -96,10 +102,11 @@ def upgrade() -> None:
 
     op.create_table(
         "models",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("panel_id", sa.Integer(), nullable=False),
         sa.Column("spec", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("pinned", sa.Integer(), nullable=True),
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["panel_id"], ["panels.id"], name=op.f("fk_models_panel_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
@@ -126,13 +133,13 @@ def upgrade() -> None:
         sa.Column("characteristics", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("labels", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("assets", sa.Integer(), nullable=False),
+        sa.Column("shape", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("betas", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("published_at", sa.Double(), nullable=True),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_panel_versions_job_id")),
         sa.ForeignKeyConstraint(
             ["panel_id"], ["panels.id"], name=op.f("fk_panel_versions_panel_id"), ondelete="CASCADE"
         ),
@@ -147,15 +154,18 @@ def upgrade() -> None:
         sa.Column("stage", sa.Integer(), nullable=False),
         sa.Column("task", sa.Text(), nullable=False),
         sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=True),
         sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
         sa.Column("lost_leases", sa.Integer(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=True),
         sa.Column("lease_ends_at", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_units_job_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_units")),
     )
     op.create_index("ix_units_job_id", "units", ["job_id"])
+    op.create_index("ix_units_lane", "units", ["lane"])
     op.create_index("ix_units_state_queue_id", "units", ["state", "queue", "id"])
 
     op.create_table(
@@ -163,11 +173,13 @@ def upgrade() -> None:
         sa.Column("model_id", sa.Integer(), nullable=False),
         sa.Column("panel_version_id", sa.Integer(), nullable=False),
         sa.Column("ledger", sa.Text(), nullable=True),
+        sa.Column("trained_windows", sa.Integer(), nullable=False),
+        sa.Column("reused_windows", sa.Integer(), nullable=False),
+        sa.Column("environment", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("published_at", sa.Double(), nullable=True),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_model_versions_job_id")),
         sa.ForeignKeyConstraint(["ledger"], ["blocks.hash"], name=op.f("fk_model_versions_ledger")),
         sa.ForeignKeyConstraint(
             ["model_id"], ["models.id"], name=op.f("fk_model_versions_model_id"), ondelete="CASCADE"
@@ -195,11 +207,15 @@ def upgrade() -> None:
         sa.Column("market", sa.Text(), nullable=False),
         sa.Column("labels", sa.Text(), nullable=False),
         sa.Column("returns", sa.Text(), nullable=False),
+        sa.Column("spare", sa.Text(), nullable=False),
+        sa.Column("present", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["characteristics"], ["blocks.hash"], name=op.f("fk_panel_months_characteristics")),
         sa.ForeignKeyConstraint(["ids"], ["blocks.hash"], name=op.f("fk_panel_months_ids")),
         sa.ForeignKeyConstraint(["labels"], ["blocks.hash"], name=op.f("fk_panel_months_labels")),
         sa.ForeignKeyConstraint(["market"], ["blocks.hash"], name=op.f("fk_panel_months_market")),
+        sa.ForeignKeyConstraint(["present"], ["blocks.hash"], name=op.f("fk_panel_months_present")),
         sa.ForeignKeyConstraint(["returns"], ["blocks.hash"], name=op.f("fk_panel_months_returns")),
+        sa.ForeignKeyConstraint(["spare"], ["blocks.hash"], name=op.f("fk_panel_months_spare")),
         sa.ForeignKeyConstraint(
             ["version_id"], ["panel_versions.id"], name=op.f("fk_panel_months_version_id"), ondelete="CASCADE"
         ),
@@ -209,7 +225,9 @@ def upgrade() -> None:
     op.create_index("ix_panel_months_ids", "panel_months", ["ids"])
     op.create_index("ix_panel_months_labels", "panel_months", ["labels"])
     op.create_index("ix_panel_months_market", "panel_months", ["market"])
+    op.create_index("ix_panel_months_present", "panel_months", ["present"])
     op.create_index("ix_panel_months_returns", "panel_months", ["returns"])
+    op.create_index("ix_panel_months_spare", "panel_months", ["spare"])
 
     op.create_table(
         "analyses",
@@ -217,7 +235,7 @@ def upgrade() -> None:
         sa.Column("version_id", sa.Integer(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("request", sa.JSON(none_as_null=True), nullable=False),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_analyses_job_id")),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_analyses_job_id"), ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
             ["version_id"], ["model_versions.id"], name=op.f("fk_analyses_version_id"), ondelete="CASCADE"
         ),

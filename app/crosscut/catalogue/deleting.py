@@ -1,0 +1,64 @@
+"""Deleting is refused while anything uses the thing, and frees its space before it answers."""
+
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from crosscut.jobs.lifecycle import active_jobs, find_job
+from crosscut.jobs.schemas import ACTIVE
+from crosscut.names import LISTED
+from crosscut.problems import ProblemError
+from crosscut.store.database import Store
+from crosscut.store.resources import MODELS, PANELS, RESOURCES, Resource
+from crosscut.store.space import collect, shrink
+from crosscut.store.tables import Job, Model, Panel
+
+
+def delete_owner(store: Store, resource: Resource[Any, Any], name: str) -> None:
+    """With all its versions, analyses and jobs."""
+    path = resource.path(name)
+    try:
+        with store.write() as session:
+            owner = resource.find(session, name, lock=True)
+            # Locking the jobs keeps a failed one from being retried meanwhile.
+            session.execute(select(Job.id).filter_by(subject=path).with_for_update(key_share=True))
+            if users := _users(session, resource, owner, path):
+                named = ", ".join(users[:LISTED]) + " and more" * (len(users) > LISTED)
+                raise ProblemError(409, f"{path} is in use by {named}. Delete those first, or cancel them if jobs.")
+            session.execute(delete(Job).filter_by(subject=path))
+            session.delete(owner)
+    except IntegrityError:
+        raise ProblemError(409, f"{path} has just come into use. Try again, to see by what.") from None
+    _free_space(store)
+
+
+def delete_job(store: Store, job_id: str, with_analysis: bool = False) -> None:
+    """What a job made stays. What it left unfinished goes with it."""
+    with store.write() as session:
+        job = find_job(session, job_id, lock=True)
+        if job.state in ACTIVE:
+            raise ProblemError(409, f"The job is {job.state}. Cancel it first, with POST /v1/jobs/{job_id}/cancel.")
+        if job.kind == "analysis" and job.state == "succeeded" and not with_analysis:
+            raise ProblemError(409, f"The job is in use by {job.subject}/analyses/{job_id}. Delete that, and both go.")
+        for resource in RESOURCES:
+            resource.discard_unpublished(session, job_id)
+        session.delete(job)
+    if with_analysis or job.state != "succeeded":
+        _free_space(store)
+
+
+def _users(session: Session, resource: Resource[Any, Any], owner: Any, path: str) -> list[str]:
+    models = session.scalars(select(Model.name).filter_by(panel_id=owner.id)) if resource is PANELS else ()
+    panels = [name for name, uses in session.execute(select(Panel.name, Panel.uses)) if path in uses]
+    return [
+        *map(MODELS.path, models),
+        *map(PANELS.path, panels),
+        *(f"/v1/jobs/{id}" for id in active_jobs(session, path)),
+    ]
+
+
+def _free_space(store: Store) -> None:
+    if collect(store):
+        shrink(store)

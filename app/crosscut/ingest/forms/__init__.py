@@ -1,0 +1,1 @@
+"""The forms that a table is saved in. A library parses each."""

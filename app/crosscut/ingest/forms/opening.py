@@ -1,0 +1,55 @@
+"""Choose a file's reader by its first bytes. Its name plays no part."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from crosscut.ingest.forms.containers import Upload, unpack
+from crosscut.ingest.forms.text import open_text
+from crosscut.ingest.forms.typed import open_parquet, open_sas, open_stata
+from crosscut.ingest.source import Batch, IsHeader, Source
+from crosscut.jobs.leases import INTERRUPTIONS
+from crosscut.problems import ProblemError
+
+STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
+SAS = bytes(12) + bytes.fromhex("c2ea8160")
+SAS_TRANSPORT = b"HEADER RECORD***"
+
+
+def open_source(upload: Upload, is_header: IsHeader) -> Source:
+    with parsing():
+        unpack(upload, is_header)
+        source = _open(upload, is_header)
+
+    def batches(positions: list[int]) -> Iterator[Batch]:
+        with parsing():
+            yield from source.batches(positions)
+
+    return replace(source, batches=batches)
+
+
+@contextmanager
+def parsing() -> Iterator[None]:
+    """The readers raise errors of many kinds for a file that is not what it seems. A full disk is not one of them."""
+    try:
+        yield
+    except (ProblemError, MemoryError, *INTERRUPTIONS):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        cause = "it is not UTF-8 text" if isinstance(error, UnicodeDecodeError) else str(error)[:200]
+        detail = f"The file cannot be read: {cause}. Save it again as UTF-8 CSV, or as Parquet."
+        raise ProblemError(422, detail) from None
+
+
+def _open(upload: Upload, is_header: IsHeader) -> Source:
+    start = upload.start(16)
+    if start.startswith(b"PAR1"):
+        return open_parquet(upload.path)
+    if STATA.match(start):
+        return open_stata(upload.path)
+    if start in (SAS, SAS_TRANSPORT):
+        return open_sas(upload.path, transport=start == SAS_TRANSPORT)
+    return open_text(upload.path, is_header)

@@ -1,0 +1,72 @@
+"""CSV and TSV."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from crosscut.ingest.source import Batch, IsHeader, Source
+from crosscut.problems import ProblemError, quote
+
+SEPARATORS = ",;\t"
+HEADER_LINES, LINE_CHARACTERS = 50, 2**20
+BATCH_BYTES = 16 * 2**20
+
+
+def open_text(path: Path, is_header: IsHeader) -> Source:
+    with path.open(encoding="utf-8-sig") as text:
+        lines = list(islice(iter(lambda: text.readline(LINE_CHARACTERS), ""), HEADER_LINES))
+    if not "".join(lines).strip():
+        raise ProblemError(422, "The file is empty. It needs a header, and a row for each asset and month.")
+    readings = [
+        (number, separator, [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])])
+        for number, line in enumerate(lines, start=1)
+        for separator in SEPARATORS
+    ]
+    # Where no line has the date and asset columns, the first of the widest stands in, so that a message can list it.
+    line, separator, header = max(readings, key=lambda reading: (is_header(reading[2]), len(reading[2])))
+    names = [str(position) for position in range(len(header))]
+
+    def batches(positions: list[int]) -> Iterator[Batch]:
+        ragged: list[arrow_csv.InvalidRow] = []
+        blanks: list[int] = []  # for each short, blank row that was skipped: how many rows were kept before it
+        seen = 0
+
+        def judge(row: arrow_csv.InvalidRow) -> str:
+            if not row.text.strip(SEPARATORS + " "):
+                blanks.append(row.number - line - 1 - len(blanks))
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        try:
+            for batch in arrow_csv.open_csv(
+                pa.input_stream(path, compression=None),
+                # Only the reader on one thread knows a bad row's number.
+                arrow_csv.ReadOptions(use_threads=False, block_size=BATCH_BYTES, skip_rows=line, column_names=names),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), include_columns=[names[at] for at in positions]
+                ),
+            ):
+                kept, seen = seen + np.arange(len(batch)), seen + len(batch)
+                yield kept + 1 + np.searchsorted(blanks, kept, side="right"), list(map(pl.Series, batch.columns))
+        except pa.ArrowInvalid:
+            if not ragged:
+                raise
+            bad, row = ragged[0], ragged[0].number - line
+            detail = (
+                f"The header has {bad.expected_columns} cells, and {source.place(row)} has {bad.actual_columns}: "
+                f"{quote(bad.text)}. Complete or remove the row, and quote any cell that holds {separator!r}."
+            )
+            raise ProblemError(422, detail, row=row) from None
+
+    source = Source(header, batches, line)
+    return source

@@ -1,0 +1,86 @@
+"""A panel's month, as it is stored."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosscut_engine.arrays import Flags, Floats, Integers
+
+Ids = NDArray[np.bytes_]
+
+
+def narrowed(ids: Ids) -> Ids:
+    """As wide as these ids need, so that their bytes depend on no other month."""
+    return ids.astype(f"S{np.strings.str_len(ids).max(initial=1)}")
+
+
+def places(wanted: Ids, among: Ids) -> Integers:
+    """Where each id is in the sorted `among`, or -1."""
+    if not len(among):
+        return np.full(len(wanted), -1)
+    found = among.searchsorted(wanted).clip(max=len(among) - 1)
+    return np.where(among[found] == wanted, found, -1)
+
+
+def values_for(wanted: Ids, among: Ids, values: NDArray[Any], absent: object = np.nan) -> NDArray[Any]:
+    """The value that goes with each id in `among`."""
+    return np.append(values, np.full(1, absent, dtype=values.dtype))[places(wanted, among)]
+
+
+@dataclass(frozen=True)
+class Returns:
+    """What some assets earned in one month."""
+
+    ids: Ids = field(default_factory=lambda: np.zeros(0, dtype="S1"))  # sorted
+    values: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def over(self, older: Self) -> "Returns":
+        """With the older returns of any other assets."""
+        ids, first = np.unique(np.concatenate([self.ids, older.ids]), return_index=True)
+        return Returns(ids, np.concatenate([self.values, older.values])[first])
+
+
+@dataclass(frozen=True)
+class MonthData:
+    """What was known at the end of `month`, and the returns of the month after. Assets are sorted by id."""
+
+    month: int
+    ids: Ids
+    characteristics: Floats  # (assets, characteristics), sorted by name
+    market: NDArray[np.void]
+    labels: list[list[str | None]]  # a list for each label, sorted by name
+    returns: Floats
+    # Those of assets that are not in the month. A restatement that adds one finds its return here.
+    spare: Returns = field(default_factory=Returns)
+
+    def only(self, assets: Flags) -> "MonthData":
+        labels = [list(compress(label, assets)) for label in self.labels]
+        ids, characteristics, market = self.ids[assets], self.characteristics[assets], self.market[assets]
+        return MonthData(self.month, ids, characteristics, market, labels, self.returns[assets])
+
+    def with_columns(self, columns: list[int]) -> Self:
+        return replace(self, characteristics=self.characteristics[:, columns])
+
+    @cached_property
+    def present(self) -> Integers:
+        """How many assets have each characteristic."""
+        return len(self.ids) - np.isnan(self.characteristics).sum(axis=0)
+
+    @property
+    def closed(self) -> bool:
+        return bool(np.isfinite(self.returns).any())
+
+    @property
+    def all_returns(self) -> Returns:
+        return Returns(self.ids, self.returns).over(self.spare)
+
+    def earning(self, returns: Returns) -> Self:
+        found = places(self.ids, returns.ids)
+        spare = np.append(np.isfinite(returns.values), False)
+        spare[found] = False
+        own = np.append(returns.values, np.nan)[found]
+        return replace(self, returns=own, spare=Returns(returns.ids[spare[:-1]], returns.values[spare[:-1]]))

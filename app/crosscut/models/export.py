@@ -1,0 +1,41 @@
+"""A model version as safetensors and JSON."""
+
+import io
+import json
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+import safetensors.numpy
+from numpy.typing import NDArray
+from sqlalchemy.orm import Session
+
+from crosscut.models.outputs import StoredOutput, stored_outputs
+from crosscut.models.served import Served
+from crosscut.store.blocks import read_blocks
+from crosscut.store.tables import Document
+from crosscut_engine import EXPORT_FORMAT
+
+
+def bundle(
+    session: Session, served: Served[Any], windows: Sequence[StoredOutput]
+) -> tuple[dict[str, NDArray[Any]], Document]:
+    """What `Model.from_arrays` takes."""
+    blocks = read_blocks(session, [window.block for window in windows])
+    arrays = {
+        f"{window.details['known_at']}/{name}": array
+        for window in windows
+        for name, array in safetensors.numpy.load(blocks[window.block]).items()
+    }
+    description = served.meta(format=EXPORT_FORMAT, characteristics=served.characteristics)
+    return arrays, description | (served.version.environment or {}) | {
+        "windows": [window.details for window in windows]
+    }
+
+
+def export_version(session: Session, served: Served[Any]) -> bytes:
+    arrays, description = bundle(session, served, stored_outputs(session, served.version, "window"))
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("model.safetensors", safetensors.numpy.save(arrays))
+        archive.writestr("model.json", json.dumps(description, indent=1))
+    return buffer.getvalue()

@@ -1,0 +1,91 @@
+"""Apply a model to a posted cross-section. This is the one route that loads PyTorch."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from crosscut.ingest.breaks import Breaks
+from crosscut.ingest.months import MonthData
+from crosscut.models.export import bundle
+from crosscut.models.outputs import AssetRows, stored_outputs
+from crosscut.models.plan import Plan, plan_of
+from crosscut.models.served import Served, find_served
+from crosscut.panels.store import read_month
+from crosscut.problems import ProblemError, quote
+from crosscut.results.assets import UNITS, asset_frame
+from crosscut.results.posted import SCHEMA, ScoreFile, ScoreRows, posted_body, read_posted
+from crosscut.service import Service
+from crosscut.web.dependencies import NO_REPEATED_FIELDS, NameInPath, ServiceDep
+from crosscut.web.queries import WholeQuery
+from crosscut.web.tables import TABLE, whole_reply
+from crosscut_engine.errors import UnfittableError
+from crosscut_engine.months import format_month
+from crosscut_engine.specs import PolicySpec, PremiaSpec
+from crosscut_engine.windows import serving
+
+# A cross-section with less than this share of the nearest stored month's assets is a fragment.
+FRAGMENT = 0.5
+COMPARED_MONTHS = 3
+
+router = APIRouter(prefix="/models/{name}", tags=["models"], responses=TABLE)
+
+
+@router.post("/score", dependencies=[NO_REPEATED_FIELDS], openapi_extra={"requestBody": SCHEMA})
+def score(
+    request: Request,
+    service: ServiceDep,
+    name: NameInPath,
+    body: Annotated[ScoreRows | ScoreFile, Depends(posted_body)],
+    query: Annotated[WholeQuery, Query()],
+) -> Response:
+    """Weights, or forecasts and sensitivities, for one whole month of raw rows, as the panel's own files have them."""
+    with service.store.read() as session:
+        served = find_served(session, name, query.version, PremiaSpec, PolicySpec)
+    plan = plan_of(service.store, served.version.job_id)
+    month = read_posted(body, plan)
+    warnings = _compare(service, plan, month)
+    prediction = _predict(service, served, plan, month)
+
+    role = "weights" if prediction.forecasts is None else "forecasts"
+    values, ids = getattr(prediction, role)[:, None], month.ids[prediction.assets]
+    rows = AssetRows(np.full(len(ids), month.month), ids, values)
+    table = asset_frame(rows, [role.removesuffix("s")], holding_month=role == "weights")
+    if role == "forecasts":
+        names = [f"{column}_sensitivity" if column in table else column for column in served.characteristics]
+        table = table.hstack(asset_frame(rows._replace(values=prediction.sensitivities), names)[:, 2:])
+    meta = served.meta(units=UNITS[role], known_at=prediction.known_at, warnings=warnings)
+    return whole_reply(request, query, table, meta)
+
+
+def _compare(service: Service, plan: Plan, month: MonthData) -> list[str]:
+    """Refuse a fragment, and flag what breaks with the nearest stored months."""
+    nearest = sorted(plan.panel.months.values(), key=lambda stored: abs(stored.month - month.month))[:COMPARED_MONTHS]
+    if len(month.ids) < FRAGMENT * nearest[0].assets:
+        raise ProblemError(
+            422,
+            f"{len(month.ids)} assets are a fragment: the panel has {nearest[0].assets} in "
+            f"{format_month(nearest[0].month)}. Ranks depend on every asset, so send the whole cross-section.",
+        )
+    earlier = (read_month(service.store, stored).with_columns(plan.columns) for stored in reversed(nearest))
+    breaks = Breaks(plan.characteristics, earlier, market=["market_cap"] * plan.spec.needs_market_caps)
+    breaks.see(month)
+    return breaks.warnings
+
+
+def _predict(service: Service, served: Served[Any], plan: Plan, month: MonthData) -> Any:
+    import torch
+
+    from crosscut_engine.model import Model
+
+    # The workers' thread count, so that the numbers are the served ones to the last bit.
+    torch.set_num_threads(service.settings.threads)
+    known_at = (serving(plan.windows, month.month) or plan.windows[0]).known_at
+    with service.store.read() as session:
+        window = stored_outputs(session, served.version, "window", (known_at, known_at))
+        model = Model.from_arrays(*bundle(session, served, window))
+    try:
+        market = month.market["market_cap"], month.market["nyse"]
+        return model.predict(month.characteristics, format_month(month.month), *market)
+    except UnfittableError as error:
+        raise ProblemError(422, f"Model {quote(served.name)} cannot score these rows. {error}") from None
