@@ -16,6 +16,7 @@ import pandas as pd
 import psutil
 
 from tests.support import servers
+from tests.support.panels import simulated_frame
 from tests.support.servers import Api
 
 Row = dict[str, Any]
@@ -27,11 +28,21 @@ def simulator(yardstick: Path) -> ModuleType:
 
 
 @contextmanager
-def service() -> Iterator[Api]:
-    """Empty, with two training processes. On Postgres and Redis if the tests' two variables are set."""
+def service(workers: int = 2, **settings: object) -> Iterator[Api]:
+    """Empty. On Postgres and Redis if the tests' two variables are set."""
     column = "deployed" if servers.POSTGRES_URL and servers.REDIS_URL else "embedded"
-    with TemporaryDirectory() as folder, servers.start(column, folder, workers=2) as api:
+    with TemporaryDirectory() as folder, servers.start(column, folder, workers=workers, **settings) as api:
+        # A worker's first seconds go on loading libraries.
+        api.upload("warm", simulated_frame(months=26))
+        api.fit("warm", "warm", kind="premia", search={"draws": 2})
+        api.wipe()
         yield api
+
+
+def timed(work: Callable[..., object], *arguments: Any, **options: Any) -> float:
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
 
 
 def measured(api: Api, work: Callable[..., object], *arguments: Any, **options: Any) -> Row:
@@ -46,12 +57,11 @@ def measured(api: Api, work: Callable[..., object], *arguments: Any, **options: 
                 samples.append([process.memory_info().rss for process in family])
 
     threading.Thread(target=watch, daemon=True).start()
-    start = time.perf_counter()
-    work(*arguments, **options)
+    seconds = timed(work, *arguments, **options)
     done.set()
     largest, total = (round(max(map(combine, samples)) / 2**20) for combine in (max, sum))
     return {
-        "seconds": round(time.perf_counter() - start, 1),
+        "seconds": round(seconds, 2),
         "largest process, MB": largest,
         "all processes, MB": total,
     }

@@ -24,6 +24,7 @@ def test_a_panel_describes_itself(api, frame):
         "assets": frame.asset.nunique(),
         "first_month": "2009-12",
         "last_month": "2016-03",
+        "open_months": ["2016-03"],
         "characteristics": CHARACTERISTICS,
         "labels": ["industry"],
         "betas": None,

@@ -4,6 +4,7 @@ from collections import deque
 
 from sqlalchemy.orm import Session
 
+from crosscut.ahead import ahead
 from crosscut.factors.store import load_risk_free
 from crosscut.ingest.append import Stored, read_append
 from crosscut.ingest.panel import Delivery, read_panel
@@ -27,7 +28,7 @@ def run(service: Service, lease: Lease) -> Commit:
             read_append(delivery, _stored(lease, base), work.restate, work.allow_gap) if base else read_panel(delivery)
         )
 
-    months = lease.each(ingest.months)
+    months = lease.each(ahead(ingest.months))
     if work.dry_run:
         deque(months, maxlen=0)
         report = ingest.tally.report.model_dump()

@@ -1,35 +1,45 @@
 """Files pass from the API to a worker through the database, because the two share no disk."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import count
 from typing import BinaryIO
 
+import pyarrow as pa
 from sqlalchemy import delete, exists, insert, select
 from sqlalchemy.orm import Session
 
+from crosscut.ahead import ahead
 from crosscut.store.clock import Now
-from crosscut.store.database import Store
+from crosscut.store.database import BINARY, AnyRow, Store
 from crosscut.store.tables import Job, UploadPart
 
 PART_BYTES = 8 * 2**20
+# This halves a CSV file, in less time than the database takes to write the other half.
+CODEC = pa.Codec("zstd", compression_level=1)
 
 
 def save_upload(store: Store, job_id: str, files: Mapping[str, BinaryIO]) -> None:
     for field, file in files.items():
-        for part in count():
-            if not (data := file.read(PART_BYTES)):
-                break
+        pieces = iter(partial(file.read, PART_BYTES), b"")
+        for part, (size, data) in enumerate(
+            ahead((len(piece), CODEC.compress(piece, asbytes=True)) for piece in pieces)
+        ):
             with store.write() as session:
-                session.execute(insert(UploadPart).values(job_id=job_id, field=field, part=part, data=data))
+                session.execute(insert(UploadPart).values(job_id=job_id, field=field, part=part, size=size, data=data))
 
 
 def read_upload(store: Store, job_id: str, field: str) -> Iterator[bytes]:
-    for part in count():
-        with store.read() as session:
-            data = session.scalar(select(UploadPart.data).filter_by(job_id=job_id, field=field, part=part))
-        if data is None:
-            return
-        yield data
+    def parts() -> Iterator[AnyRow]:
+        for part in count():
+            query = select(UploadPart.data, UploadPart.size).filter_by(job_id=job_id, field=field, part=part)
+            with store.read() as session:
+                row = session.execute(query, execution_options=BINARY).first()
+            if row is None:
+                return
+            yield row
+
+    return (CODEC.decompress(row.data, row.size) for row in ahead(parts()))
 
 
 def discard_upload(session: Session, job_id: str) -> None:

@@ -12,7 +12,7 @@ from sqlalchemy import Integer, LargeBinary, Text, column, func, insert, select,
 from sqlalchemy.orm import Session
 
 from crosscut.store.clock import Now
-from crosscut.store.database import Store, upsert
+from crosscut.store.database import BINARY, Store, upsert
 from crosscut.store.tables import Block, BlockPart
 
 FORMAT = 1
@@ -75,7 +75,7 @@ class BlockWriter:
 
 def read_blocks(session: Session, hashes: Collection[str]) -> dict[str, bytes]:
     query = select(BlockPart.hash, BlockPart.data).where(BlockPart.hash.in_(hashes))
-    rows = session.connection().execute(query.order_by(BlockPart.hash, BlockPart.part))
+    rows = session.connection().execute(query.order_by(BlockPart.hash, BlockPart.part), execution_options=BINARY)
     return {hash_: b"".join(row.data for row in parts) for hash_, parts in groupby(rows, key=lambda row: row.hash)}
 
 
@@ -97,7 +97,7 @@ def read_spans(session: Session, spans: Sequence[Span]) -> bytes:
         .join_from(wanted, BlockPart, (BlockPart.hash == wanted.c.hash) & (BlockPart.part == wanted.c.part))
         .order_by(wanted.c.place)
     )
-    return b"".join(session.scalars(query))
+    return b"".join(session.scalars(query, execution_options=BINARY))
 
 
 def _pieces(span: Span) -> Iterable[tuple[str, int, int, int]]:

@@ -4,13 +4,16 @@ import sqlite3
 from contextlib import AbstractContextManager
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Row, Select, create_engine, event, make_url
+from psycopg.pq import Format
+from sqlalchemy import Connection, Engine, ExecutionContext, Row, Select, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
 from crosscut.store.tables import Base
 
 BUSY_SECONDS = 30
+# Execution options for a read of bytes, which Postgres would otherwise send as hexadecimal text.
+BINARY = {"binary": True}
 
 AnyRow = Row[*tuple[Any, ...]]
 AnySelect = Select[*tuple[Any, ...]]
@@ -21,6 +24,8 @@ class Store:
         self.reader, self.writer = _engine(url, isolation_level="AUTOCOMMIT"), _engine(url)
         if self.writer.name == "sqlite":
             event.listen(self.writer, "begin", _begin_immediate)
+        else:
+            event.listen(self.reader, "before_cursor_execute", _choose_format, named=True)
         self._reads = sessionmaker(self.reader)
         self._writes = sessionmaker(self.writer, expire_on_commit=False)
 
@@ -48,6 +53,11 @@ def _engine(url: str, **options: str) -> Engine:
     engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, hide_parameters=True, **options)
     event.listen(engine, "connect", _prepare_sqlite)
     return engine
+
+
+def _choose_format(cursor: Any, context: ExecutionContext, **_: object) -> None:
+    if context.execution_options.get("binary"):
+        cursor.format = Format.BINARY
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

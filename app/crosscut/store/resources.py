@@ -31,7 +31,8 @@ class Resource(Generic[O, V]):
         raise self.absent(name)
 
     def absent(self, name: str) -> ProblemError:
-        return ProblemError(404, f"{self.path(name)} does not exist. GET /v1/{self.folder} lists the names that do.")
+        none = "are no factors" if self.noun == self.folder else f"is no {self.noun}"
+        return ProblemError(404, f"There {none} named {quote(name)}. GET /v1/{self.folder} lists the names.")
 
     def version(self, session: Session, name: str, number: int | None = None) -> V:
         """The published version with that number or, with none, the newest."""

@@ -64,6 +64,7 @@ class UploadPart(Base):
     field: Mapped[str] = mapped_column(primary_key=True)
     part: Mapped[int] = mapped_column(primary_key=True)
     created_at: Mapped[Created]
+    size: Mapped[int]  # before Zstandard
     data: Mapped[bytes]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from crosscut.ahead import ahead
 from crosscut.ingest.forms.containers import Upload, unpack
 from crosscut.ingest.forms.text import open_text
 from crosscut.ingest.forms.typed import open_parquet, open_sas, open_stata
@@ -24,7 +25,7 @@ def open_source(upload: Upload, is_header: IsHeader) -> Source:
 
     def batches(positions: list[int]) -> Iterator[Batch]:
         with parsing():
-            yield from source.batches(positions)
+            yield from ahead(source.batches(positions))
 
     return replace(source, batches=batches)
 

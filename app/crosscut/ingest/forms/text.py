@@ -15,7 +15,7 @@ from crosscut.problems import ProblemError, quote
 
 SEPARATORS = ",;\t"
 HEADER_LINES, LINE_CHARACTERS = 50, 2**20
-BATCH_BYTES = 16 * 2**20
+BATCH_BYTES = 8 * 2**20
 
 
 def open_text(path: Path, is_header: IsHeader) -> Source:
