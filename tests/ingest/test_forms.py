@@ -129,7 +129,10 @@ def test_a_columns_role_does_not_depend_on_where_batches_end(read, refusal, monk
     late = pd.DataFrame({"date": "2020-01", "asset": range(1000, 1400), "ret_next": 0.01, "x": "", "name": ""})
     late.loc[390:, ["x", "name"]] = "1.5", "word"
     panel = read(late.to_csv(index=False))
+    assert read(late.drop(columns="name").to_csv(index=False)).x.sum() == 15
     assert (panel.x.sum(), panel.name.notna().sum()) == (15, 10)
+    late.loc[[200, 300], "x"] = "NA", "1,000.5"
+    assert read(late.to_csv(index=False)).x.sum() == 1015.5
     late.loc[3, "x"] = "oops"
     assert refusal(late.to_csv(index=False)).row == 4
 

@@ -86,6 +86,11 @@ def test_each_of_crsps_codes_is_a_missing_return(read, code):
     assert_allclose(read(f"PERMNO,date,RET\n1,202001,{code}\n2,202001,-0.05\n", timing="lagged").target, [NAN, -0.05])
 
 
+@pytest.mark.parametrize("permno", ["10000", "10000.0", '"10,000"', "10.000", "10 000"])
+def test_a_permno_is_a_whole_number_however_it_is_formatted(read, permno):
+    assert read(f"PERMNO,date,RET\n{permno},202001,0.01\n", timing="same").asset.tolist() == ["10000"]
+
+
 def test_a_delisting_code_settles_which_rows_are_delistings(read):
     file = "PERMNO,date,RET,DLRET,DLSTCD\n1,202001,0.01,0,\n2,202001,0.01,,574\n3,202001,0.01,A,100\n"
     assert read(file, timing="same").asset.tolist() == ["1", "3"]

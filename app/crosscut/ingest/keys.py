@@ -39,14 +39,15 @@ def sort_rows(source: Source, layout: Layout, rows: Rows, undated: int = 0) -> K
     assets = _codes(rows.singles["asset"], ids)
 
     keys = months.astype(np.int64) * len(ids) + assets
-    order = np.argsort(2 * keys + ~rows.wanted, kind="stable")
+    order = np.lexsort((~rows.wanted, keys)).astype(np.int32)
     order = order[assets[order] >= 0]
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    first, later = order[starts].repeat(np.diff(starts, append=len(order)) - 1), np.delete(order, starts)
+    keys = keys[order]
+    repeats = 1 + np.flatnonzero(keys[1:] == keys[:-1])
+    first, later = order[keys.searchsorted(keys[repeats])], order[repeats]
     rivals = rows.wanted[first] == rows.wanted[later]
     _check_repeats(source, layout, rows, months, days, first[rivals], later[rivals])
 
-    order = order[starts]
+    order = np.delete(order, repeats)
     edges = [*np.flatnonzero(np.diff(months[order], prepend=-1)).tolist(), len(order)]
     spans = {int(months[order[start]]): slice(start, stop) for start, stop in pairwise(edges)}
     return Keys(

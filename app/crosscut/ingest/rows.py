@@ -60,7 +60,8 @@ class Column:
         self.holds_codes = self.holds_codes and self.source.header_line is None and _all_codes(cells)
         if self.role in UNDECIDED and (self.holds_codes or not self.first_number):
             # A column that is empty so far needs no room yet.
-            self.texts.append(as_text(cells).cast(pl.Categorical) if count or self.word_count else len(cells))
+            text = as_text(cells)
+            self.texts.append(len(text) if text.null_count() == len(text) else text.cast(pl.Categorical))
         elif self.role not in (*UNDECIDED, *NUMERIC):
             self.numbers.append(values)
         return values if self.role in NUMERIC else None
@@ -113,8 +114,8 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
     numeric = [column.position for column in others if column.role in NUMERIC]
     positions = sorted({*layout.singles.values(), *layout.others, *(at for at, _ in layout.conditions)})
     numbers: list[Integers] = [np.arange(0)]
-    values, wanted, mark = np.empty((0, len(numeric)), dtype=np.float32), [], None
-    for rows, batch in source.batches(positions):
+    values, wanted, mark, plain = np.empty((0, len(numeric)), dtype=np.float32), [], None, set[int]()
+    for rows, batch in source.batches(positions, plain):
         cells = {at: _scalars(source, at, column) for at, column in zip(positions, batch, strict=True)}
         _check_size(len(values) + len(rows), len(positions))
         if as_text(cells[layout.singles["asset" if "asset" in singles else "date"]]).has_nulls():
@@ -134,6 +135,9 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
         met = [condition.holds(cells[at], mark).to_numpy() for at, condition in layout.conditions]
         wanted.append(np.logical_and.reduce([np.ones(len(rows), dtype=bool), *met]))
         numbers.append(rows)
+        if mark == "." and not plain:
+            as_typed = {*layout.singles.values(), *(at for at, _ in layout.conditions)}
+            plain |= {c.position for c in others if c.role in NUMERIC and not c.word_count} - as_typed
         tick()
 
     rows = np.concatenate(numbers)
@@ -158,8 +162,11 @@ def _check_size(rows: int, columns: int) -> None:
 
 
 def _decoded(column: Column, layout: Layout, cells: pl.Series, in_percent: bool) -> pl.Series:
-    """An exchange becomes a flag, and CRSP's letters become its numeric codes."""
-    if column.role == "nyse" and (code := NYSE.get(column.source.header[column.position].casefold())):
+    """A PERMNO loses any formatting, an exchange becomes a flag, and CRSP's letters become its numeric codes."""
+    name = column.source.header[column.position].casefold()
+    if column.role == "asset" and name == "permno" and cells.dtype == pl.String:
+        return cells.str.replace(r"^\s*(\d+)(?:[,.'\s](\d{3}))?(?:[.,]0)?\s*$", "${1}${2}")
+    if column.role == "nyse" and (code := NYSE.get(name)):
         return as_text(cells).str.replace(r"[.,]0+$", "") == code
     if column.role in layout.coded and cells.dtype == pl.String:
         listed, other = (str(code * (100 if in_percent else 1)) for code in MISSING_CODES[:2])

@@ -16,8 +16,9 @@ IsHeader = Callable[[list[str]], bool]
 @dataclass(frozen=True)
 class Source:
     header: list[str]
-    # Yields the columns at the given positions, in that order.
-    batches: Callable[[list[int]], Iterator[Batch]]
+    # Yields the columns at the given positions, in that order. The caller may add to the set, as it learns which hold
+    # plain numbers. Those may then come as floats, which is faster.
+    batches: Callable[[list[int], set[int]], Iterator[Batch]]
     header_line: int | None = None  # in a CSV file or a sheet, counted from 1
 
     def place(self, row: int) -> str:

@@ -43,7 +43,7 @@ class Values:
 
     def coded(self, role: str, codes: tuple[int, ...] = MISSING_CODES) -> Flags:
         scale = 100 if self.unit == "percent" else 1
-        return np.isin(self._column(role), np.multiply(codes, scale)) & (role in self.layout.coded)
+        return np.isin(self._column(role), np.multiply(codes, scale) if role in self.layout.coded else [])
 
     def returns(self, role: str) -> Floats:
         """In decimals."""
@@ -91,7 +91,7 @@ class Values:
 
     def _column(self, role: str) -> Floats:
         if role not in self.rows.singles:
-            return np.full(len(self.rows.numbers), np.nan)
+            return np.broadcast_to(np.nan, len(self.rows.numbers))
         return self.rows.singles[role].fill_nan(None).to_numpy() + 0.0
 
     def _refuse(self, role: str, bad: Flags, cause: str) -> None:

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from crosscut.ahead import ahead
 from crosscut.store.clock import Now
-from crosscut.store.database import BINARY, AnyRow, Store
+from crosscut.store.database import BINARY, Store
 from crosscut.store.tables import Job, UploadPart
 
 PART_BYTES = 8 * 2**20
@@ -30,16 +30,16 @@ def save_upload(store: Store, job_id: str, files: Mapping[str, BinaryIO]) -> Non
 
 
 def read_upload(store: Store, job_id: str, field: str) -> Iterator[bytes]:
-    def parts() -> Iterator[AnyRow]:
+    def parts() -> Iterator[bytes]:
         for part in count():
             query = select(UploadPart.data, UploadPart.size).filter_by(job_id=job_id, field=field, part=part)
             with store.read() as session:
                 row = session.execute(query, execution_options=BINARY).first()
             if row is None:
                 return
-            yield row
+            yield CODEC.decompress(row.data, row.size)
 
-    return (CODEC.decompress(row.data, row.size) for row in ahead(parts()))
+    return ahead(parts())
 
 
 def discard_upload(session: Session, job_id: str) -> None:

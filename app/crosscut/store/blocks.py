@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -32,17 +33,22 @@ class BlockWriter:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._pending: dict[str, bytes] = {}
+        self._thread, self._writing = ThreadPoolExecutor(1), list[Future[None]]()
 
     def __enter__(self) -> "BlockWriter":
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
-        if error is None:
-            self._flush()
+        with self._thread:
+            if error is None:
+                self._wait()
+                self._write(self._pending)
 
     def add(self, data: bytes) -> str:
         if sum(map(len, self._pending.values())) + len(data) > TRANSACTION_BYTES:
-            self._flush()
+            # One transaction is written while the next is being made.
+            self._wait()
+            self._writing, self._pending = [self._thread.submit(self._write, self._pending)], {}
         digest = hashlib.sha256(b"%d:" % FORMAT)
         digest.update(data)
         self._pending[digest.hexdigest()] = data
@@ -54,8 +60,11 @@ class BlockWriter:
         np.save(buffer, np.ascontiguousarray(array), allow_pickle=False)
         return self.add(buffer.getvalue())
 
-    def _flush(self) -> None:
-        pending, self._pending = self._pending, {}
+    def _wait(self) -> None:
+        for writing in self._writing:
+            writing.result()
+
+    def _write(self, pending: dict[str, bytes]) -> None:
         if not pending:
             return
         with self._store.write() as session:

@@ -65,7 +65,8 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     if not connection.execute("PRAGMA page_count").fetchone()[0]:
         # These are kept in the file, and the first two can be set only while it is empty.
         connection.executescript("PRAGMA page_size=16384; PRAGMA auto_vacuum=INCREMENTAL; PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA foreign_keys=ON")
+    # Some builds overwrite every deleted page, which `shrink` is about to cut off the file anyway.
+    connection.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=FAST")
 
 
 def _begin_immediate(connection: Connection) -> None:

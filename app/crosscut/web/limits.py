@@ -3,6 +3,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_JSON_BYTES, MAX_SCORE_BYTES = 2**20, 128 * 2**20
+# Starlette writes each piece of an upload from another thread, which is slow for the small ones that a socket gives.
+PIECE_BYTES = 2**20
 
 
 class LimitBodies:
@@ -17,10 +19,14 @@ class LimitBodies:
         async def limited() -> Message:
             nonlocal received
             self._check(scope, int(Headers(scope=scope).get("content-length", 0)))
-            message = await receive()
-            received += len(message.get("body", b""))
-            self._check(scope, received)
-            return message
+            pieces, start = [], received
+            while True:
+                message = await receive()
+                pieces.append(message.get("body", b""))
+                received += len(pieces[-1])
+                self._check(scope, received)
+                if not message.get("more_body") or received - start >= PIECE_BYTES:
+                    return {**message, "body": b"".join(pieces)}
 
         await self.app(scope, limited if scope["type"] == "http" else receive, send)
 

@@ -23,9 +23,9 @@ def open_source(upload: Upload, is_header: IsHeader) -> Source:
         unpack(upload, is_header)
         source = _open(upload, is_header)
 
-    def batches(positions: list[int]) -> Iterator[Batch]:
+    def batches(positions: list[int], plain: set[int]) -> Iterator[Batch]:
         with parsing():
-            yield from ahead(source.batches(positions))
+            yield from ahead(source.batches(positions, plain))
 
     return replace(source, batches=batches)
 

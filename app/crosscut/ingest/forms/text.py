@@ -32,7 +32,25 @@ def open_text(path: Path, is_header: IsHeader) -> Source:
     line, separator, header = max(readings, key=lambda reading: (is_header(reading[2]), len(reading[2])))
     names = [str(position) for position in range(len(header))]
 
-    def batches(positions: list[int]) -> Iterator[Batch]:
+    def batches(positions: list[int], plain: set[int]) -> Iterator[Batch]:
+        """Text, then floats where they are asked for, and text again from any batch that has something else."""
+        done = 0
+        for batch in read(positions, set()):
+            yield batch
+            done += 1
+            if plain:
+                break
+        else:
+            return
+        try:
+            for batch in islice(read(positions, set(plain)), done, None):
+                yield batch
+                done += 1
+        except pa.ArrowInvalid:
+            yield from islice(read(positions, set()), done, None)
+
+    def read(positions: list[int], floats: set[int]) -> Iterator[Batch]:
+        types = {name: pa.float64() if position in floats else pa.string() for position, name in enumerate(names)}
         ragged: list[arrow_csv.InvalidRow] = []
         blanks: list[int] = []  # for each short, blank row that was skipped: how many rows were kept before it
         seen = 0
@@ -53,7 +71,7 @@ def open_text(path: Path, is_header: IsHeader) -> Source:
                     delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
                 ),
                 arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), include_columns=[names[at] for at in positions]
+                    column_types=types, null_values=[""], include_columns=[names[at] for at in positions]
                 ),
             ):
                 kept, seen = seen + np.arange(len(batch)), seen + len(batch)
