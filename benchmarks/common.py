@@ -1,30 +1,17 @@
-"""A service to measure, a stopwatch that also watches memory, and Markdown output."""
+"""A service to measure, and a stopwatch that also watches its memory."""
 
-import importlib
-import statistics
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import ModuleType
 from typing import Any
 
-import pandas as pd
 import psutil
 
+from benchmarks.report import Row, timed
 from tests.support import servers
 from tests.support.panels import simulated_frame
 from tests.support.servers import Api
-
-Row = dict[str, Any]
-
-
-def simulator(yardstick: Path) -> ModuleType:
-    sys.path.insert(0, str(yardstick))
-    return importlib.import_module("simulate")
 
 
 @contextmanager
@@ -39,16 +26,14 @@ def service(workers: int = 2, **settings: object) -> Iterator[Api]:
         yield api
 
 
-def timed(work: Callable[..., object], *arguments: Any, **options: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
+def processes_of(api: Api) -> list[psutil.Process]:
+    parents = [psutil.Process(process.pid) for process in api.processes]
+    return parents + [child for parent in parents for child in parent.children(recursive=True)]
 
 
 def measured(api: Api, work: Callable[..., object], *arguments: Any, **options: Any) -> Row:
     """Seconds, and the peak resident memory of the largest of the service's processes and of all together."""
-    family = [psutil.Process(process.pid) for process in api.processes]
-    family += [child for process in family for child in process.children(recursive=True)]
+    family = processes_of(api)
     samples, done = [[0]], threading.Event()
 
     def watch() -> None:
@@ -65,22 +50,3 @@ def measured(api: Api, work: Callable[..., object], *arguments: Any, **options: 
         "largest process, MB": largest,
         "all processes, MB": total,
     }
-
-
-def time_reads(api: Api, paths: list[str]) -> list[Row]:
-    rows = []
-    for path in paths:
-        seconds = []
-        for _ in range(6):
-            start = time.perf_counter()
-            response = api.get(f"/v1/models/{path}").raise_for_status()
-            seconds.append(time.perf_counter() - start)
-        first, later = round(1000 * seconds[0]), round(1000 * statistics.median(seconds[1:]))
-        rows.append({"GET": f"`{path}`", "rows": len(response.json()["data"]), "first, ms": first, "again, ms": later})
-    return rows
-
-
-def show(title: str, rows: list[Row] | pd.DataFrame, digits: int = 4) -> None:
-    table = pd.DataFrame(rows).round(digits).astype(object).fillna("")
-    lines = [table.columns, ["---"] * table.shape[1], *table.to_numpy()]
-    print(f"\n{title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n", flush=True)

@@ -9,7 +9,8 @@ import pandas as pd
 import polars as pl
 import typer
 
-from benchmarks.common import Row, measured, service, show, simulator, timed
+from benchmarks.common import measured, service
+from benchmarks.report import Row, show, simulated_panel, timed
 
 app = typer.Typer(help=__doc__, add_completion=False)
 
@@ -51,11 +52,11 @@ def ingest() -> None:
 @app.command()
 def month(yardstick: Path) -> None:
     """At the papers' sizes, with no window due: append a month as CSV, refit, and read the result."""
-    simulate, rows = simulator(yardstick), list[Row]()
+    rows: list[Row] = []
     cases = {"policy": ((423, 1422, 157), "weights"), "premia": ((243, 4500, 103), "forecasts")}
     with service() as api:
         for kind, (size, route) in cases.items():
-            panel = simulate.to_frames(simulate.simulate(*size, seed=1), seed=1)[0]
+            panel = simulated_panel(yardstick, *size)[0]
             # As it happens in life: a month arrives with the returns that close the month before.
             panel["ret"] = panel.groupby("asset").ret_next.shift()
             *_, second_last, last = (rows for _, rows in panel.drop(columns="ret_next").groupby("date"))

@@ -9,15 +9,14 @@ from types import ModuleType
 import pandas as pd
 import typer
 
-from benchmarks.common import Row, measured, service, show, simulator, time_reads
+from benchmarks.common import service
+from benchmarks.report import Row, from_yardstick, show
 from benchmarks.truths import SEEDS, Market, kinked, upload
 from tests.support.servers import Api
 
 app = typer.Typer(help=__doc__, add_completion=False)
 
 SIZE = 420, 1422, 157
-READS = ["weights", "weights?asset=10500", "sensitivities", "returns", "performance"]
-ANALYSES = [{"kind": "surrogate"}, {"kind": "importance"}, {"kind": "partial_dependence", "characteristics": ["c000"]}]
 
 
 def judge(api: Api, simulate: ModuleType, market: Market, label: str, **spec: object) -> Row:
@@ -42,8 +41,8 @@ def both(api: Api, simulate: ModuleType, market: Market, label: str = "", **spec
 
 @app.command()
 def utility(yardstick: Path) -> None:
-    """Deep against linear, without and with costs, on three seeds. On the first, limits and each route's speed too."""
-    simulate, rows = simulator(yardstick), []
+    """Deep against linear, without and with costs, on three seeds. On the first, limits too."""
+    simulate, rows = from_yardstick(yardstick), []
     with service() as api:
         for seed in SEEDS:
             market = upload(api, simulate, f"seed{seed}", simulate.simulate(*SIZE, seed), seed)
@@ -54,15 +53,12 @@ def utility(yardstick: Path) -> None:
                 rows += both(api, simulate, market, "-long-only", long_only=True)
                 rows += both(api, simulate, market, "-costs-budget", costs=True, max_short=1)
         show("Expected utility", rows)
-        model = f"seed{SEEDS[0]}-deep"
-        show("Reads", time_reads(api, [f"{model}/{path}" for path in READS]))
-        show("Analyses", [{"kind": one["kind"]} | measured(api, api.analyse, model, **one) for one in ANALYSES])
 
 
 @app.command()
 def other_truths(yardstick: Path) -> None:
     """A linear truth and no signal, on three seeds, and a truth that is not quadratic."""
-    simulate, rows = simulator(yardstick), []
+    simulate, rows = from_yardstick(yardstick), []
     with service() as api:
         for seed in SEEDS:
             for name, options in {"linear": {"linear": True}, "noise": {"signal": 0}}.items():

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import typer
 
-from benchmarks.common import Row, measured, service, show, simulator, time_reads
+from benchmarks.common import service
+from benchmarks.report import Row, from_yardstick, show
 from benchmarks.truths import SEEDS, Market, kinked, upload
 from tests.support.servers import Api
 
@@ -14,11 +15,6 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 PRICED = 8
 JUDGED = ["c000", "c001", "c002", "c003"]
-READS = ["premia", "premia?month=1995-06", "premia?band=newey_west&by=size", "premia?by=industry&month=1995-06"]
-READS += ["premia/summary", "importance", "spread", "sensitivities", "sensitivities?asset=10500", "forecasts"]
-READS += ["sensitivities/inputs?characteristic=c000"]
-ANALYSES = [{"kind": kind} for kind in ("evaluation", "correlations", "lowess", "universe", "bootstrap")]
-ANALYSES += [{"kind": "sorts", "characteristic": "c000"}]
 
 
 def fit(api: Api, market: Market, label: str, **spec: object) -> str:
@@ -81,7 +77,7 @@ def band_shares(api: Api, market: Market) -> Row:
 @app.command()
 def accuracy(yardstick: Path) -> None:
     """240 months, 1,500 assets and 49 characteristics."""
-    simulate, errors, bands, correlations = simulator(yardstick), [], [], []
+    simulate, errors, bands, correlations = from_yardstick(yardstick), [], [], []
     with service() as api:
         for seed in SEEDS:
             market = upload(api, simulate, f"signal{seed}", simulate.simulate(240, 1500, 49, seed), seed)
@@ -104,22 +100,17 @@ def accuracy(yardstick: Path) -> None:
 
 @app.command()
 def paper_size(yardstick: Path) -> None:
-    """4,500 assets and 103 characteristics: sensitivities on three seeds, and every route's speed on the first."""
-    simulate, correlations = simulator(yardstick), []
+    """4,500 assets and 103 characteristics: sensitivities on three seeds."""
+    simulate, correlations = from_yardstick(yardstick), []
     with service() as api:
         for seed in SEEDS:
             months = simulate.simulate(240 if seed == SEEDS[0] else 120, 4500, 103, seed)
             market = upload(api, simulate, f"paper{seed}", months, seed)
-            cost = measured(api, api.fit, market.name, market.name, kind="premia")
+            api.fit(market.name, market.name, kind="premia")
             correlations.append(
-                {"seed": seed, "months": len(months)} | sensitivity_correlations(api, market, market.name) | cost
+                {"seed": seed, "months": len(months)} | sensitivity_correlations(api, market, market.name)
             )
         show("Sensitivities with the default spec", correlations, 2)
-        show("Reads", time_reads(api, [f"paper{SEEDS[0]}/{path}" for path in READS]))
-        show(
-            "Analyses",
-            [{"kind": one["kind"]} | measured(api, api.analyse, f"paper{SEEDS[0]}", **one) for one in ANALYSES],
-        )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import typer
 
-from benchmarks.common import measured, service, show, time_reads
+from benchmarks.common import measured, service
+from benchmarks.report import Row, from_yardstick, show, simulated_panel, timed
 from crosscut_engine.premia.estimators import ESTIMATORS
 from tests.support import reference
 
@@ -18,7 +19,6 @@ FITS = {
     "linear": {"kind": "policy", "network": "linear"},
     "deep": {"kind": "policy"},
 }
-READS = [
     *(
         f"nn-j1-m/{path}"
         for path in ("premia", "premia/summary", "sensitivities", "forecasts", "forecasts?asset=14593")
@@ -43,7 +43,6 @@ def fits(folder: Path) -> None:
         ]
         rows += [{"job": name} | measured(api, api.fit, name, "real", **spec) for name, spec in FITS.items()]
         show("Jobs", rows)
-        show("Reads", time_reads(api, READS))
 
 
 @app.command()

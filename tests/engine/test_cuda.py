@@ -18,7 +18,25 @@ GPU = torch.device("cuda")
 
 
 def test_auto_chooses_the_gpu():
-    assert choose_device("auto") == GPU
+    assert choose_device("auto") == choose_device("auto", PremiaSpec(kind="premia")) == GPU
+    assert choose_device("auto", PolicySpec(kind="policy")) == CPU
+
+
+def test_a_stack_that_runs_out_of_memory_goes_on_in_halves(market):
+    _, sections = market(12, 20_000)
+    spec = PremiaSpec(kind="premia", search={"draws": 300}, screen=False)
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    roomy = fit_premia(sections, spec, GPU)
+    share = 0.7 * torch.cuda.max_memory_reserved() / torch.cuda.get_device_properties(GPU).total_memory
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(share)
+    try:
+        cramped = fit_premia(sections, spec, GPU)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    premia = (np.median(score_premia(fit, sections[0].scores).sensitivities, axis=0) for fit in (roomy, cramped))
+    np.testing.assert_allclose(*premia, atol=2e-4)
 
 
 @pytest.mark.parametrize(("objective", "spec"), CASES)

@@ -1,5 +1,8 @@
 """Each member of a stack against the same network, written with torch.nn and trained alone with torch.optim."""
 
+from functools import partial
+from itertools import count
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +10,7 @@ from torch import nn
 
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.networks.search import Budget, refit, search
-from crosscut_engine.networks.stack import Member, Wiring
+from crosscut_engine.networks.stack import Member, Standardised, Wiring
 from crosscut_engine.networks.training import Cohort
 from crosscut_engine.policy.portfolio import MEAN_MEMORY, Month, Portfolio
 from crosscut_engine.premia.regression import Regression, Rows
@@ -90,7 +93,7 @@ def test_a_regression_member_equals_the_network_trained_alone(estimator):
             l1, l2 = (getattr(member, f"{kind}_l{power}") * (f"{kind[0]}{power}" in estimator) for power in (1, 2))
             return l1 * values.abs() + l2 * values.square() / 2
 
-        def loss(network, rows, x, elastic=elastic):
+        def loss(network, rows, x, _, elastic=elastic):
             x = x.clone().requires_grad_()
             output, shares = network(x), data.penalty_weights[rows] / data.penalty_weights[rows].sum()
             (jacobian,) = torch.autograd.grad(output.sum(), x, create_graph=True)
@@ -147,3 +150,42 @@ def test_a_diverging_member_is_dropped_and_harms_no_other(regression):
     assert (trial.member, trial.score) == (sound, pytest.approx(search([regression], [sound], budget)[0].score))
     with pytest.raises(UnfittableError, match="diverged"):
         search([regression], [wild], budget)
+
+
+def test_a_stack_that_runs_out_of_memory_is_split_and_trains_the_same(regression, monkeypatch):
+    members, budget, calls = [Member((6, 3), seed, 0.01) for seed in range(7)], Budget(epochs=2, patience=2), count()
+    whole, loss, validate = search([regression], members, budget), regression.loss, regression.validate
+
+    def within(room, work, stack, *arguments):
+        # The first shortage comes part of the way through an epoch.
+        if len(stack.parameters) > room and next(calls) > 10:
+            raise torch.OutOfMemoryError
+        return work(stack, *arguments)
+
+    monkeypatch.setattr(regression, "loss", partial(within, 3, loss))
+    monkeypatch.setattr(regression, "validate", partial(within, 2, validate))
+    split = search([regression], members, budget)
+    assert {t.member: t.score for t in split} == pytest.approx({t.member: t.score for t in whole}, abs=1e-12)
+    monkeypatch.setattr(regression, "loss", partial(within, 0, loss))
+    with pytest.raises(torch.OutOfMemoryError):
+        search([regression], members, budget)
+
+
+def test_hidden_layers_in_bfloat16_learn_what_they_do_in_float32(monkeypatch):
+    x = torch.tensor(np.random.default_rng(0).normal(size=(6000, 40)), dtype=torch.float32)
+    rows, wiring = Rows(x, x[:, 0] * x[:, 1] + x[:, 2], torch.ones(len(x))), Wiring(np.ones(40, dtype=bool), skip=False)
+    spec, trials = PremiaSpec(kind="premia", batch_norm=True, dropout=True), []
+    for dtype in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr("crosscut_engine.premia.regression.rough_dtype", lambda *_, dtype=dtype: dtype)
+        objective = Regression(rows, np.arange(5000), np.arange(5000, 6000), wiring, np.ones(40), spec, 5, widest=32)
+        trials += search([objective], [Member((32, 16), 0, 0.01, jacobian_l1=0.01, dropout=0.1)], Budget(6, 6))
+    exact, rough = trials
+    assert (exact.score < -1.5, rough.network.parameters.dtype) == (True, torch.float32)
+    assert rough.score == pytest.approx(exact.score, rel=0.03)
+    assert rough.score != exact.score
+
+
+def test_a_penalty_under_batch_norm_has_the_gradient_of_its_statistics_too():
+    hidden = torch.tensor(np.random.default_rng(0).normal(size=(2, 3, 50)), requires_grad=True)
+    ours, plain = Standardised.of(hidden).deviation(hidden), (hidden.var(2, correction=0, keepdim=True) + 1e-5).sqrt()
+    torch.testing.assert_close(*((value, torch.autograd.grad(value.square().sum(), hidden)) for value in (ours, plain)))

@@ -19,7 +19,8 @@ from crosscut_worker.outputs import libraries, not_yet_made, save_outputs
 
 
 def run(service: Service, lease: Lease) -> Commit:
-    plan, device = plan_of(service.store, lease.job_id), choose_device(service.settings.device)
+    plan = plan_of(service.store, lease.job_id)
+    device = choose_device(service.settings.device, plan.spec)
     parts, outputs = [plan.fits[month] for month in lease.payload["months"]], []
     with BlockWriter(service.store) as blocks:
         for part in not_yet_made(service.store, parts):

@@ -18,7 +18,7 @@ def new_key() -> str:
 def set_first_key(store: Store, key: str) -> None:
     """Setting it to a new value ends the old one."""
     with store.write() as session:
-        row = upsert(session, Key).values(name=FIRST_KEY, sha256=_hash(key))
+        row = upsert(session, Key).values(name=FIRST_KEY, sha256=hash_of(key))
         session.execute(row.on_conflict_do_update(index_elements=[Key.name], set_={"sha256": row.excluded.sha256}))
 
 
@@ -27,10 +27,5 @@ def has_keys(store: Store) -> bool:
         return bool(session.scalar(select(exists(Key))))
 
 
-def is_valid(store: Store, key: str) -> bool:
-    with store.reader.connect() as connection:
-        return connection.scalar(select(Key.id).where(Key.sha256 == _hash(key))) is not None
-
-
-def _hash(key: str) -> str:
+def hash_of(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()

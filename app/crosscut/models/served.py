@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
-from sqlalchemy import Integer, func, literal, select
+from sqlalchemy import Integer, bindparam, func, select
 from sqlalchemy.orm import Session
 
 from crosscut.models.plan import columns_of
@@ -17,6 +17,21 @@ from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVer
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 Kind = TypeVar("Kind", bound=PremiaSpec | PolicySpec)
+
+# Of the model `name`: the version with that `number`, or else the pinned one, or else the newest that is finished.
+SERVED_JOB = (
+    select(ModelVersion.job_id)
+    .join(Model)
+    .where(Model.name == bindparam("name"), ModelVersion.published_at.is_not(None))
+    .where(ModelVersion.number == func.coalesce(bindparam("number", type_=Integer), Model.pinned, ModelVersion.number))
+    .order_by(ModelVersion.number.desc())
+    .limit(1)
+)
+_SERVED = (
+    SERVED_JOB.with_only_columns(ModelVersion, Model.spec, Model.pinned, Panel.name, PanelVersion)
+    .join(Panel, Panel.id == Model.panel_id)
+    .join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,7 @@ class Served(Generic[Kind]):
         return {
             "model": self.name,
             "version": self.version.number,
+            "job": self.version.job_id,
             "panel": self.panel,
             "panel_version": self.panel_version.number,
             "spec": self.spec.model_dump(),
@@ -55,16 +71,7 @@ class Served(Generic[Kind]):
 
 
 def find_served(session: Session, name: str, number: int | None, *kinds: type[Kind]) -> Served[Kind]:
-    """The version with that number, or else the pinned one, or else the newest that is finished."""
-    wanted = func.coalesce(literal(number, Integer), Model.pinned, ModelVersion.number)
-    query = (
-        select(ModelVersion, Model.spec, Model.pinned, Panel.name, PanelVersion)
-        .join(Model, Model.id == ModelVersion.model_id)
-        .join(Panel, Panel.id == Model.panel_id)
-        .join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
-        .where(Model.name == name, ModelVersion.number == wanted, ModelVersion.published_at.is_not(None))
-    )
-    while not (row := session.execute(query.order_by(ModelVersion.number.desc()).limit(1)).first()):
+    while not (row := session.execute(_SERVED, {"name": name, "number": number}).first()):
         # This says why there is none, unless it has been published this instant.
         MODELS.version(session, name, number)
     version, stored_spec, pinned, panel, panel_version = row

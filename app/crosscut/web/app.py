@@ -15,6 +15,8 @@ from crosscut.panels import routes as panels
 from crosscut.results import assets, changes, importance, policy, premia, scatter, score, trades
 from crosscut.service import Service
 from crosscut.web import health
+from crosscut.web.caching import CacheReplies
+from crosscut.web.compression import Compress
 from crosscut.web.dependencies import NO_REPEATED_QUERY
 from crosscut.web.errors import RESPONSES, handle_errors
 from crosscut.web.limits import LimitBodies
@@ -45,6 +47,8 @@ def create_app(service: Service) -> FastAPI:
         v1.include_router(module.router)
     app.include_router(v1)
     app.include_router(health.router)
+    app.add_middleware(Compress)
+    app.add_middleware(CacheReplies)
     app.add_middleware(LimitBodies, max_upload_bytes=service.settings.max_upload_bytes)
     app.add_middleware(RequireKey, store=service.store)
     handle_errors(app)

@@ -16,12 +16,15 @@ from pyarrow import parquet
 from pydantic import BaseModel, Field
 
 from crosscut.store.tables import Document
+from crosscut.web.caching import FIXED_BY
 from crosscut.web.queries import TableQuery, WholeQuery
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.months import format_month
 
 # A spreadsheet runs a cell that starts like this, unless it is just a number.
 FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
+# What `meta` names, if a table also read something that can change or be deleted.
+BEYOND_THE_VERSION = ("compared", "factors", "bootstrap", "analysis", "base")
 
 
 class TableReply(BaseModel):
@@ -63,16 +66,21 @@ def whole_numbers(values: Floats) -> pl.Series:
 
 def table_reply(request: Request, query: TableQuery, table: pl.DataFrame | Sequence[Chunk], meta: Document) -> Response:
     chunks = [Chunk(len(table), table.clone)] if isinstance(table, pl.DataFrame) else table
+    headers = {"Crosscut-Version": str(meta["version"]), "Crosscut-Panel-Version": str(meta["panel_version"])}
+    if request.method == "GET" and "job" in meta and not any(map(meta.get, BEYOND_THE_VERSION)):
+        headers[FIXED_BY] = meta["job"]
     if query.format == "csv":
-        return _download(_csv(chunks), "text/csv", meta)
+        return StreamingResponse(_csv(chunks), headers=headers, media_type="text/csv")
     if query.format == "parquet":
-        return _download(_parquet(chunks), "application/vnd.apache.parquet", meta)
+        return StreamingResponse(_parquet(chunks), headers=headers, media_type="application/vnd.apache.parquet")
     rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
     pinned = {name: meta[name] for name in ("version", "base") if name in meta}
     following = str(request.url.include_query_params(**pinned, offset=end)) if end < rows else None
-    data = ",".join(part.write_json()[1:-1] for part in _page(chunks, query.offset, end))
-    body = f'{{"data":[{data}],"meta":{json.dumps(meta | {"rows": rows})},"next":{json.dumps(following)}}}'
-    return Response(body, media_type="application/json")
+    body = io.BytesIO()
+    body.write(b'{"data":')
+    pl.concat(list(_page(chunks, query.offset, end)) or [pl.DataFrame()]).write_json(body)
+    body.write(f',"meta":{json.dumps(meta | {"rows": rows})},"next":{json.dumps(following)}}}'.encode())
+    return Response(body.getvalue(), headers=headers, media_type="application/json")
 
 
 def whole_reply(request: Request, query: WholeQuery, table: pl.DataFrame, meta: Document) -> Response:
@@ -85,11 +93,6 @@ def _page(chunks: Sequence[Chunk], start: int, stop: int) -> Iterator[pl.DataFra
         if max(start, 0) < min(stop, chunk.rows):
             yield chunk.load()[max(start, 0) : stop]
         start, stop = start - chunk.rows, stop - chunk.rows
-
-
-def _download(body: Iterator[bytes], media_type: str, meta: Document) -> Response:
-    versions = {"Crosscut-Version": str(meta["version"]), "Crosscut-Panel-Version": str(meta["panel_version"])}
-    return StreamingResponse(body, headers=versions, media_type=media_type)
 
 
 def _csv(chunks: Sequence[Chunk]) -> Iterator[bytes]:

@@ -1,21 +1,33 @@
 """Choosing a device, and launching work on a GPU cheaply."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Literal
+from functools import cache, cached_property
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
+from crosscut_engine.specs import Spec
+
 CPU = torch.device("cpu")
+ROUGH_INPUTS = 32
 
 
-def choose_device(name: Literal["auto", "cpu", "cuda"]) -> torch.device:
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+def choose_device(name: Literal["auto", "cpu", "cuda"], spec: Spec | None = None) -> torch.device:
+    """`auto` keeps linear models and policies, which train a month at a time, on the CPU: they are faster there."""
+    gains = spec is None or (spec.kind == "premia" and spec.method.neural)
+    if name == "cpu" or (name == "auto" and not (gains and torch.cuda.is_available())):
         return CPU
     if not torch.cuda.is_available():
         raise RuntimeError(f"The device is set to cuda, but PyTorch {torch.__version__} finds no GPU. Use auto or cpu.")
     return torch.device("cuda")
+
+
+def rough_dtype(like: Tensor, inputs: int) -> torch.dtype:
+    """The precision to train hidden layers in. bfloat16 pays on a CPU that has it, once products are wide enough."""
+    native = torch.cpu._is_avx512_bf16_supported()
+    pays = native and like.device == CPU and like.dtype == torch.float32 and inputs >= ROUGH_INPUTS
+    return torch.bfloat16 if pays else like.dtype
 
 
 class Replay:
@@ -29,10 +41,12 @@ class Replay:
         self._enabled = device.type == "cuda"
         self._warm: set[object] = set()
         self._graphs: dict[object, tuple[torch.cuda.CUDAGraph, list[Tensor]]] = {}
-        if self._enabled:
-            # The memory of graphs that are gone is released only on request, and a capture cannot ask for it.
-            torch.cuda.empty_cache()
-            self._pool = torch.cuda.graph_pool_handle()
+
+    @cached_property
+    def _pool(self) -> Any:
+        # The memory of graphs that are gone is released only on request, and a capture cannot ask for it.
+        torch.cuda.empty_cache()
+        return torch.cuda.graph_pool_handle()
 
     def __call__(self, function: Callable[..., None], *arguments: Tensor) -> None:
         if not self._enabled:

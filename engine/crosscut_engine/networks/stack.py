@@ -49,6 +49,21 @@ class Layers(NamedTuple):
     products: Tensor  # (members, pairs)
 
 
+class Standardised(NamedTuple):
+    values: Tensor  # (members, units, rows)
+    mean: Tensor  # (members, units, 1), like the next. Neither has a gradient
+    inverse_deviation: Tensor
+
+    @classmethod
+    def of(cls, hidden: Tensor) -> Self:
+        return cls(*torch.native_layer_norm(hidden, hidden.shape[2:], None, None, VARIANCE_FLOOR))
+
+    def deviation(self, hidden: Tensor) -> Tensor:
+        """With its gradient, which is `values` over the number of rows. `Tensor.var` takes ten times as long."""
+        tangent = (hidden * self.values.detach()).mean(dim=2, keepdim=True)
+        return 1 / self.inverse_deviation.detach() + (tangent - tangent.detach())
+
+
 class Pass(NamedTuple):
     """A forward pass, and what its Jacobian needs."""
 
@@ -57,7 +72,7 @@ class Pass(NamedTuple):
     layers: Layers
     output: Tensor  # (members, rows)
     activations: list[Tensor]  # each (members, units, rows), before any standardising or dropout
-    standardised: bool
+    standardised: list[Standardised]  # for each of those, or none
     kept: Sequence[Tensor]
 
     def jacobian(self, rows: int | None = None) -> Tensor:
@@ -76,19 +91,22 @@ class Pass(NamedTuple):
         """Derivatives (members, rows or 1, seen inputs) of the output through the hidden layers."""
         chain = None
         for depth, hidden in reversed(list(enumerate(self.activations))):
-            slopes = hidden[..., :rows].detach().sign().clamp_(min=LEAK)
-            if self.kept:
-                slopes = slopes * self.kept[depth][..., :rows]
-            matrix = self.layers.weights[depth]
+            signs, matrix = hidden[..., :rows].detach(), self.layers.weights[depth]
             if self.standardised:
                 # The statistics are held fixed. Through them, the summed output would have no slope at all.
-                matrix = matrix * (hidden.var(dim=2, correction=0, keepdim=True) + VARIANCE_FLOOR).rsqrt()
-            # Whatever is the same for every row goes into the matrix, which is small.
-            gated, matrix = (slopes, matrix * self.layers.readout.mT) if chain is None else (chain * slopes, matrix)
+                matrix = matrix / self.standardised[depth].deviation(hidden)
+            if chain is None:
+                # Whatever is the same for every row goes into the matrix, which is small.
+                matrix = matrix * self.layers.readout.mT
+                chain = self.kept[depth][..., :rows] if self.kept else torch.ones_like(signs)
+            elif self.kept:
+                chain = chain * self.kept[depth][..., :rows]
+            # This multiplies by each activation's slope, in one pass over memory.
+            gated = torch.ops.aten.leaky_relu_backward(chain, signs, LEAK, True)
             if not depth and weights is not None:
-                gated = (gated.flatten(0, 1) @ weights).view(len(gated), -1, 1)
-            chain = torch.bmm(matrix.mT, gated)
-        return None if chain is None else chain.mT
+                gated = (gated.flatten(0, 1) @ weights.to(gated.dtype)).view(len(gated), -1, 1)
+            chain = torch.bmm(matrix.mT.to(gated.dtype), gated)
+        return None if chain is None else chain.mT.to(self.x.dtype)
 
     def _finish(self, chain: Tensor | None, x: Tensor) -> Tensor:
         jacobian = self.layers.skip.unsqueeze(1)
@@ -168,12 +186,14 @@ class Stack:
         biases = [flat.unsqueeze(2) for flat in hidden[1::2]]
         return Layers(weights, biases, readout.unsqueeze(1), offset, skip, products)
 
-    def forward(self, x: Tensor, standardise: bool = False, kept: Sequence[Tensor] = ()) -> Pass:
+    def forward(
+        self, x: Tensor, standardise: bool = False, kept: Sequence[Tensor] = (), rough: Tensor | None = None
+    ) -> Pass:
         """`x` is (rows, inputs).
 
         `standardise` gives each hidden unit zero mean and unit variance over the rows: batch normalisation, or, when
         the rows are one month's assets, that of Simon, Weibels and Zimmermann, section 2.2. `kept` multiplies each
-        hidden layer, for dropout.
+        hidden layer, for dropout. `rough` is `x` in a lower precision, in which the hidden layers are then worked out.
         """
         layers = self.layers()
         if not self.has_skip:
@@ -182,11 +202,14 @@ class Stack:
         if self.pairs.shape[1]:
             output = torch.addmm(output, layers.products, products_of(x, self.pairs).T)
         if not self.widths:
-            return Pass(self, x, layers, output, [], standardise, kept)
+            return Pass(self, x, layers, output, [], [], kept)
 
         layers.weights[0] = layers.weights[0] * self.mask
-        activations, hidden = [], (x if len(self.seen) == self.inputs else x.index_select(1, self.seen)).T
-        for depth, (weight, bias) in enumerate(zip(layers.weights, layers.biases, strict=True)):
+        rough = x if rough is None else rough
+        activations, standardised = [], []
+        hidden = (rough if len(self.seen) == self.inputs else rough.index_select(1, self.seen)).T
+        for depth, parts in enumerate(zip(layers.weights, layers.biases, strict=True)):
+            weight, bias = (part.to(rough.dtype) for part in parts)
             if depth:
                 hidden = torch.baddbmm(bias, weight, hidden)
             else:
@@ -194,11 +217,12 @@ class Stack:
                 hidden = torch.addmm(bias.flatten(0, 1), weight.flatten(0, 1), hidden).unflatten(0, weight.shape[:2])
             activations.append(hidden := functional.leaky_relu(hidden, LEAK))
             if standardise:
-                hidden = functional.layer_norm(hidden, hidden.shape[2:], eps=VARIANCE_FLOOR)
+                standardised.append(Standardised.of(hidden))
+                hidden = standardised[-1].values
             if kept:
                 hidden = hidden * kept[depth]
-        output = output + torch.bmm(layers.readout, hidden).squeeze(1)
-        return Pass(self, x, layers, output, activations, standardise, kept)
+        output = output + torch.bmm(layers.readout.to(rough.dtype), hidden).squeeze(1)
+        return Pass(self, x, layers, output, activations, standardised, kept)
 
     def with_fixed_statistics(self, x: Tensor) -> Self:
         """Plain networks that give, for any rows, what standardising with the statistics of `x` would."""
@@ -207,10 +231,9 @@ class Stack:
         following = zip(
             [*layers.weights[1:], layers.readout], [*layers.biases[1:], layers.offset[..., None]], strict=True
         )
-        for hidden, (weight, bias) in zip(self.forward(x, standardise=True).activations, following, strict=False):
-            variance, mean = torch.var_mean(hidden, dim=2, correction=0, keepdim=True)
-            weight *= (variance + VARIANCE_FLOOR).rsqrt().mT
-            bias -= weight @ mean
+        for layer, (weight, bias) in zip(self.forward(x, standardise=True).standardised, following, strict=False):
+            weight *= layer.inverse_deviation.mT
+            bias -= weight @ layer.mean
         return fixed
 
 

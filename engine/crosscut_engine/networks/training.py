@@ -1,9 +1,10 @@
 """The training loop: Adam on stacks of networks."""
 
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import groupby
-from typing import Protocol
+from typing import Protocol, Self
 
 import torch
 from torch import Tensor
@@ -65,17 +66,17 @@ class Trainer:
             tick()
         self.averaged = self.objective.settle(replace(self.stack, parameters=self.total / len(steps)))
 
-    def keep(self, members: Collection[Member]) -> None:
-        rows = [row for row, member in enumerate(self.members) if member in members]
-        # On a GPU, dropped members ride along for less than it costs to capture the graphs again.
-        if len(rows) == len(self.members) or self.objective.device.type == "cuda":
-            return
-        self.members = [self.members[row] for row in rows]
-        self.stack, self.averaged = self.stack.take(rows), self.averaged.take(rows)
-        self.state = {name: value[rows] for name, value in self.state.items()}
-        self.rate, self.gradient, self.first, self.second, self.total = (
+    def take(self, rows: list[int]) -> Self:
+        """A copy of some members, which goes on from where they stand."""
+        taken = copy(self)
+        taken.members = [self.members[row] for row in rows]
+        taken.stack, taken.averaged = self.stack.take(rows), self.averaged.take(rows)
+        taken.state = {name: value[rows] for name, value in self.state.items()}
+        taken.rate, taken.gradient, taken.first, taken.second, taken.total = (
             value[rows] for value in (self.rate, self.gradient, self.first, self.second, self.total)
         )
+        taken.count, taken.replay = self.count.clone(), Replay(self.objective.device)
+        return taken
 
     def _accumulate(self, *batch: Tensor) -> None:
         stack = replace(self.stack, parameters=self.stack.parameters.detach().requires_grad_())
@@ -101,21 +102,38 @@ class Cohort:
 
     def train_epoch(self) -> None:
         steps = self.objective.steps(self.epochs)
-        for trainer in self.trainers:
-            trainer.epoch(steps, self.tick)
+        self._each(lambda trainer: trainer.epoch(steps, self.tick))
         self.epochs += 1
 
     def scores(self, validate: Callable[[Stack], Tensor]) -> dict[Member, float]:
         scores: dict[Member, float] = {}
-        for trainer in self.trainers:
+
+        def score(trainer: Trainer) -> None:
             scores.update(zip(trainer.members, validate(trainer.averaged).tolist(), strict=True))
             self.tick()
+
+        self._each(score)
         return scores
 
     def keep(self, members: Collection[Member]) -> None:
-        self.trainers = [trainer for trainer in self.trainers if any(member in members for member in trainer.members)]
-        for trainer in self.trainers:
-            trainer.keep(members)
+        # On a GPU, dropped members ride along for less than it costs to capture the graphs again.
+        riding = self.objective.device.type == "cuda"
+        kept = [(t, [row for row, member in enumerate(t.members) if member in members]) for t in self.trainers]
+        self.trainers = [t if riding or len(rows) == len(t.members) else t.take(rows) for t, rows in kept if rows]
+
+    def _each(self, work: Callable[[Trainer], None]) -> None:
+        """A stack that runs out of GPU memory goes back to where it stood, and goes on as two halves."""
+        at = 0
+        while at < len(self.trainers):
+            rows = list(range(len(self.trainers[at].members)))
+            before = self.trainers[at].take(rows)
+            try:
+                work(self.trainers[at])
+                at += 1
+            except torch.OutOfMemoryError:
+                if len(rows) == 1:
+                    raise
+                self.trainers[at : at + 1] = map(before.take, (rows[: len(rows) // 2], rows[len(rows) // 2 :]))
 
     def network(self, member: Member) -> Stack:
         """A copy of one member as it stands."""

@@ -1,6 +1,7 @@
 """Least squares, plain and penalised, from a Gram matrix."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from crosscut_engine.arrays import Flags, Floats
 
@@ -11,6 +12,10 @@ MAX_ITERATIONS = 20_000
 
 def least_squares(gram: Floats, moments: Floats) -> tuple[Floats, Flags]:
     """The slopes of least norm, and which of them are the same in every solution."""
+    # Cholesky's factor costs a tenth of the eigenvectors, and shows whether they are needed.
+    factor, failed = lapack.dpotrf(gram)
+    if len(gram) and not failed and lapack.dpocon(factor, np.abs(gram).sum(axis=0).max())[0] > 1000 * COLLINEAR:
+        return lapack.dpotrs(factor, moments)[0], np.ones(len(gram), dtype=bool)
     values, vectors = np.linalg.eigh(gram)
     null = values <= COLLINEAR * values.max(initial=0)
     basis = vectors[:, ~null]

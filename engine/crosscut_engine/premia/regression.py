@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.networks.devices import rough_dtype
 from crosscut_engine.networks.stack import Member, Pass, Stack, Wiring, products_of
 from crosscut_engine.networks.training import State, Step
 from crosscut_engine.premia.linear import elastic_net
@@ -54,13 +55,16 @@ class Regression:
     seed: int
     widest: int = 0  # the most hidden units that any member has, for dropout
     resamples: Resamples | None = None
+    epoch_steps: int = STEPS
 
     def __post_init__(self) -> None:
         self.device = self.rows.x.device
-        self.batch_rows = min(max(len(self.train) // STEPS, MIN_BATCH), len(self.train))
+        self.batch_rows = min(max(len(self.train) // self.epoch_steps, MIN_BATCH), len(self.train))
         self._multipliers = self.rows.x.new_tensor(self.multipliers)
         self._pairs = torch.tensor(self.wiring.pairs.T.copy(), device=self.device)
-        self._valid = self._take(self.valid)
+        self._rough = rough_dtype(self.rows.x, int(self.wiring.masks.sum()))
+        x, y = self._take(self.valid)
+        self._valid = x, x.to(self._rough), y
 
     def start(self, members: Sequence[Member]) -> tuple[Stack, State]:
         """A skip connection starts at the exact solution of the problem without hidden layers."""
@@ -82,18 +86,20 @@ class Regression:
     def steps(self, epoch: int) -> list[Step]:
         random = np.random.default_rng([self.seed, epoch])
         # `resize` goes round a small sample again to fill its steps, and drops the few rows that a large one has over.
-        order = torch.tensor(np.resize(random.permutation(self.train), (STEPS, self.batch_rows)), device=self.device)
+        order = torch.tensor(
+            np.resize(random.permutation(self.train), (self.epoch_steps, self.batch_rows)), device=self.device
+        )
         x = self.rows.x.index_select(0, order.flatten()).unflatten(0, order.shape)
-        parts = [order, x]
+        parts = [order, x, x.to(self._rough)]
         if self.spec.dropout:
-            noise = random.random((STEPS, self.widest, self.batch_rows), dtype=np.float32)
-            parts.append(torch.tensor(noise, device=self.device))
+            noise = random.random((self.epoch_steps, self.widest, self.batch_rows), dtype=np.float32)
+            parts.append(torch.tensor(noise, device=self.device, dtype=self._rough))
         return [[batch] for batch in zip(*parts, strict=True)]
 
     def loss(self, stack: Stack, state: State, *batch: Tensor) -> Tensor:
-        rows, x, *noise = batch
+        rows, x, rough, *noise = batch
         kept = _kept(stack.widths, state["dropout"], *noise) if noise else []
-        forward = stack.forward(x, self.spec.batch_norm, kept)
+        forward = stack.forward(x, self.spec.batch_norm, kept, rough)
         errors = (forward.output - self.rows.y[rows]).square()
         if self.resamples:
             errors = errors * state["counts"][:, self.resamples.assets[rows]]
@@ -113,8 +119,8 @@ class Regression:
     def validate(self, stack: Stack) -> Tensor:
         """Mean squared error, less that of forecasting zero: the difference survives float32, the level would not."""
         total = self.rows.x.new_zeros(())
-        for x, y in zip(*(part.split(VALIDATION_ROWS[self.device.type]) for part in self._valid), strict=True):
-            output = stack.forward(x).output
+        for x, rough, y in zip(*(part.split(VALIDATION_ROWS[self.device.type]) for part in self._valid), strict=True):
+            output = stack.forward(x, rough=rough).output
             total = (output * (output - 2 * y)).sum(dim=1) + total
         return total / len(self.valid)
 
@@ -177,5 +183,8 @@ def _moments(x: Tensor, y: Tensor, weights: Tensor | None) -> tuple[Floats, Floa
 
 def _kept(widths: tuple[int, ...], rates: Tensor, noise: Tensor) -> list[Tensor]:
     """Dropout's multipliers. Members share `noise` (units, rows), and each layer pairs it with other rows."""
-    rates = rates[:, None, None]
-    return [(noise[:units].roll(depth, dims=1) >= rates) / (1 - rates) for depth, units in enumerate(widths)]
+    rates = rates[:, None, None].to(noise.dtype)
+    # Rounding up gives 0 or 1 several times faster than comparing and converting does.
+    return [
+        (noise[:units].roll(depth, dims=1) - rates).ceil_().mul_(1 / (1 - rates)) for depth, units in enumerate(widths)
+    ]

@@ -12,7 +12,7 @@ from crosscut_worker.fits import read_fit, window_months
 
 def analyse(context: Context, request: Bootstrap) -> Tables:
     plan, lease, by = context.plan, context.lease, context.grouping(request.by)
-    device, fitted_on = choose_device(context.service.settings.device), first_fitted_on(plan.windows)
+    device, fitted_on = choose_device(context.service.settings.device, plan.spec), first_fitted_on(plan.windows)
     tables = []
     for stored in context.outputs("window", (context.piece.windows[0], context.piece.windows[-1])):
         window, fitted = plan.fits[stored.month].window, read_fit(context.store, stored.block, stored.details)
