@@ -7,7 +7,7 @@ import pandas as pd
 import typer
 
 from benchmarks.common import measured, service
-from benchmarks.report import Row, from_yardstick, show, simulated_panel, timed
+from benchmarks.report import show
 from crosscut_engine.premia.estimators import ESTIMATORS
 from tests.support import reference
 
@@ -19,12 +19,6 @@ FITS = {
     "linear": {"kind": "policy", "network": "linear"},
     "deep": {"kind": "policy"},
 }
-    *(
-        f"nn-j1-m/{path}"
-        for path in ("premia", "premia/summary", "sensitivities", "forecasts", "forecasts?asset=14593")
-    ),
-    *(f"deep/{path}" for path in ("weights", "weights?asset=14593", "returns", "performance")),
-]
 FLAT_COST = 0.001
 FACTOR_FILES = {"five": "F-F_Research_Data_5_Factors_2x3.csv", "momentum": "F-F_Momentum_Factor.csv"}
 STATISTICS = ["utility", "mean_abs_weight", "max_weight", "min_weight", "shorts", "share_zero", "turnover", "mean"]

@@ -8,22 +8,30 @@ from crosscut_engine.specs import Transform
 
 BOUND = 3.0
 WINSOR = 0.01
+# A few columns at a time keep every temporary array in the cache.
+BLOCK_VALUES = 32_000
 
 
 def transform(characteristics: Floats, method: Transform) -> Floats:
     """Scores (assets, characteristics) in float32. A value that is not finite gets the neutral score."""
-    columns = np.ascontiguousarray(characteristics.T)
-    columns = np.where(np.isfinite(columns), columns, np.nan)
+    assets, count = characteristics.shape
+    scores, step = np.empty((count, assets), dtype=np.float32), max(BLOCK_VALUES // max(assets, 1), 1)
+    for start in range(0, count, step):
+        columns = np.ascontiguousarray(characteristics.T[start : start + step])
+        scores[start : start + step] = _scores(np.where(np.isfinite(columns), columns, np.nan), method)
+    return np.ascontiguousarray(scores.T)
+
+
+def _scores(columns: Floats, method: Transform) -> Floats:
     match method:
         case "rank_normal":
-            scores = _rank_normal(columns)
+            return _rank_normal(columns)
         case "rank":
-            scores = _z_scores(ranks(columns))  # Simon, Weibels and Zimmermann, section 2.3
+            return _z_scores(ranks(columns))  # Simon, Weibels and Zimmermann, section 2.3
         case "standardise":
-            scores = _z_scores(_winsorise(columns))  # Kapetanios and Kempf, section 4.2
+            return _z_scores(_winsorise(columns))  # Kapetanios and Kempf, section 4.2
         case "none":
-            scores = np.where(np.isnan(columns), _mean(columns), columns)
-    return np.ascontiguousarray(scores.T, dtype=np.float32)
+            return np.where(np.isnan(columns), _mean(columns), columns)
 
 
 def ranks(columns: Floats) -> Floats:

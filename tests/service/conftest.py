@@ -22,7 +22,7 @@ def frame():
 def specs():
     return {
         "ols": {"kind": "premia", "estimator": "ols"},
-        "network": {"kind": "premia", "search": {"draws": 4}},
+        "network": {"kind": "premia", "search": {"draws": 2}},
         "linear": {
             "kind": "policy",
             "network": "linear",

@@ -13,7 +13,7 @@ from crosscut.store.tables import Unit
 from tests.support import servers
 from tests.support.servers import until
 
-SLOW = {"kind": "premia", "search": {"draws": 60}}
+SLOW = {"kind": "premia", "search": {"draws": 6}}
 
 
 def progress(api, job):

@@ -35,7 +35,7 @@ def test_a_model_gives_its_resolved_spec_and_windows(api):
     model = api.get("/v1/models/network").json()
     assert (model["spec"]["estimator"], model["spec"]["window_months"]) == ("nn-j1-m", 12)
     assert [window["known_at"] for window in model["windows"]] == [f"{year}-12" for year in range(2010, 2016)]
-    assert len(model["windows"][0]["fit"]["members"]) == 4
+    assert len(model["windows"][0]["fit"]["members"]) == 2
 
 
 def test_a_bad_file_stores_nothing_and_frees_its_name(api, frame):

@@ -7,12 +7,15 @@ import warnings
 from crosscut.settings import Settings
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# By default glibc gives each large array's pages back, and faulting them in again takes a tenth of a fit's time.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20)}
 
 
 def main(queue: str, processes: str) -> None:
     settings = Settings()
     # The pool's processes inherit these, and each numerical library reads them as it loads.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(settings.threads)))
+    os.environ.update(KEEP_MEMORY | dict(os.environ))
     if queue == "long" and settings.device == "cuda":
         from crosscut_engine.networks.devices import choose_device
 

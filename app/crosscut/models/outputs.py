@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -16,6 +16,7 @@ from crosscut.store.tables import Block, Document, ModelOutput, ModelVersion, Ou
 from crosscut_engine.arrays import Floats, Integers
 
 ALL_MONTHS = 0, 12 * 10_000
+CACHED_MONTHS = 20_000
 
 # A block never changes, so this cannot go stale. It spares an asset's history from reading every month's ids.
 _ids: LRUCache[str, NDArray[np.bytes_]] = LRUCache(128 * 2**20, getsizeof=lambda ids: ids.nbytes)
@@ -51,17 +52,21 @@ def stored_outputs(
     session: Session, version: ModelVersion, role: Role, span: tuple[int, int] | None = ALL_MONTHS
 ) -> list[StoredOutput]:
     """The months within `span`, oldest first. With no span, the newest month."""
+    every = _every_output(session, version, role)
+    return [stored for stored in every if span[0] <= stored.month <= span[1]] if span else every[-1:]
+
+
+@cached(
+    LRUCache(CACHED_MONTHS, getsizeof=len), key=lambda _, version, role: (version.job_id, role), lock=threading.Lock()
+)
+def _every_output(session: Session, version: ModelVersion, role: Role) -> list[StoredOutput]:
     query = (
         select(ModelOutput.month, ModelOutput.known_at, Output.ids, Output.block, Block.size, Output.details)
         .join_from(ModelOutput, Output)
         .join(Block, Block.hash == Output.block)
         .where(ModelOutput.version_id == version.id, ModelOutput.role == role)
     )
-    if span:
-        query = query.where(ModelOutput.month.between(*span)).order_by(ModelOutput.month)
-    else:
-        query = query.order_by(ModelOutput.month.desc()).limit(1)
-    return [StoredOutput._make(row) for row in session.connection().execute(query)]
+    return [StoredOutput._make(row) for row in session.connection().execute(query.order_by(ModelOutput.month))]
 
 
 def whole_month(session: Session, stored: StoredOutput) -> AssetRows:

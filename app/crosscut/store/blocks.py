@@ -4,12 +4,13 @@ import hashlib
 import io
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Integer, LargeBinary, Text, column, func, insert, select, update, values
+from sqlalchemy import JSON, LargeBinary, Select, bindparam, column, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from crosscut.store.clock import Now
@@ -95,18 +96,21 @@ def read_arrays(session: Session, hashes: Sequence[str]) -> list[NDArray[Any]]:
 
 def read_spans(session: Session, spans: Sequence[Span]) -> bytes:
     """A few bytes from each of many blocks, joined in order. The database sends only those bytes."""
-    pieces = [piece for span in spans for piece in _pieces(span)]
-    if not pieces:
-        return b""
-    columns = [column("hash", Text), *(column(name, Integer) for name in ("part", "skip", "size", "place"))]
-    rows = [(*piece, place) for place, piece in enumerate(pieces)]
-    wanted = values(*columns, name="wanted").data(rows).cte()  # type: ignore[arg-type]
-    query = (
-        select(func.substr(BlockPart.data, wanted.c.skip + 1, wanted.c.size, type_=LargeBinary))
-        .join_from(wanted, BlockPart, (BlockPart.hash == wanted.c.hash) & (BlockPart.part == wanted.c.part))
-        .order_by(wanted.c.place)
+    pieces = [[*piece, place] for place, piece in enumerate(piece for span in spans for piece in _pieces(span))]
+    return b"".join(
+        session.scalars(_cutting(session.get_bind().dialect.name), {"pieces": pieces}, execution_options=BINARY)
     )
-    return b"".join(session.scalars(query, execution_options=BINARY))
+
+
+@cache
+def _cutting(dialect: str) -> Select[bytes]:
+    """The pieces come as one JSON value. A parameter for each would take longer to compile than the query to run."""
+    elements = func.json_each if dialect == "sqlite" else func.json_array_elements
+    pieces = elements(bindparam("pieces", type_=JSON)).table_valued(column("value", JSON))
+    block, part, skip, size, place = (pieces.c.value[at] for at in range(5))
+    cut = func.substr(BlockPart.data, skip.as_integer() + 1, size.as_integer(), type_=LargeBinary)
+    found = (BlockPart.hash == block.as_string()) & (BlockPart.part == part.as_integer())
+    return select(cut).join_from(pieces, BlockPart, found).order_by(place.as_integer())
 
 
 def _pieces(span: Span) -> Iterable[tuple[str, int, int, int]]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
@@ -57,7 +56,7 @@ def month_column(months: Integers) -> pl.Series:
 
 
 def asset_column(ids: NDArray[np.bytes_]) -> pl.Series:
-    return pl.Series(pa.array(ids.tolist(), pa.string()))
+    return pl.Series(ids.tolist(), dtype=pl.Binary).cast(pl.String)
 
 
 def whole_numbers(values: Floats) -> pl.Series:
