@@ -24,7 +24,7 @@ class Strict(BaseModel):
 
 
 class Search(Strict):
-    draws: int = Field(80, ge=1, le=1000, description="Random draws of architecture, learning rate and penalty.")
+    draws: int = Field(80, ge=1, description="Random draws of architecture, learning rate and penalty.")
     method: Literal["halving", "exhaustive"] = "halving"
 
 

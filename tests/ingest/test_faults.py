@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from crosscut.ingest.forms.containers import Upload
 from crosscut.ingest.panel import Delivery, read_panel
 from crosscut.ingest.schemas import UploadFields
+from crosscut.limits import Limits
 from crosscut.problems import ProblemError
 from tests.support.files import workbook, zipped
 
@@ -107,4 +108,4 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(read, at, cut, nois
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, pack):
     (tmp_path / "file").write_bytes(pack(HEADER + ROWS * 1000))
     with pytest.raises(ProblemError, match="CROSSCUT_MAX_UNPACKED_BYTES"):
-        read_panel(Delivery(Upload(tmp_path / "file", max_bytes=10_000), UploadFields()))
+        read_panel(Delivery(Upload(tmp_path / "file", Limits(max_unpacked_bytes=10_000)), UploadFields()))

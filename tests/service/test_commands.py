@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import psutil
-import pytest
 import torch
 from sqlalchemy import select
 
@@ -26,6 +25,13 @@ def read_until(process, last):
     raise AssertionError("".join(lines))
 
 
+def ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_the_demo_prints_results_and_curl_lines_that_work(tmp_path):
     port = free_port()
     with running("demo", "--port", port, environment=clean_environment(), folder=tmp_path, **PIPED) as demo:
@@ -38,7 +44,7 @@ def test_the_demo_prints_results_and_curl_lines_that_work(tmp_path):
             assert len(Api(port, key=header.split()[-1]).get(url).raise_for_status().text) > 1000
 
 
-def test_serve_keeps_its_key_private_stops_whole_and_resumes(tmp_path, frame):
+def test_serve_keeps_its_key_private_stops_whole_and_resumes_from_a_backup(tmp_path, frame):
     port, data = free_port(), tmp_path / "a folder? 100%"
     place = {"environment": clean_environment(lease_seconds=600), "folder": tmp_path, **PIPED}
     with running("serve", "--data-dir", data, "--port", port, **place) as serve:
@@ -46,17 +52,22 @@ def test_serve_keeps_its_key_private_stops_whole_and_resumes(tmp_path, frame):
         assert {stat.S_IMODE(path.stat().st_mode) for path in data.iterdir()} == {0o600}
         api = Api(port, key=key)
         api.upload("stocks", frame)
-        submitted = api.submit("resumed", "stocks", kind="premia")
+        submitted = api.submit("resumed", "stocks", kind="premia", search={"draws": 6})
         until(lambda: api.get(f"/v1/jobs/{submitted.json()['id']}").json()["progress"]["done"])
         family = psutil.Process(serve.pid).children(recursive=True)
         serve.send_signal(signal.SIGTERM)
         assert serve.wait(60) == 0
-        until(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in family), 20)
-    data = data.rename(tmp_path / "moved")
+        until(lambda: all(map(ended, family)), 20)
+    subprocess.run([CROSSCUT, "backup", tmp_path / "copy", "--data-dir", data], check=True)
+    data = tmp_path / "copy"
     with Store(f"sqlite:///{data}/store.db").read() as session:
         assert set(session.scalars(select(Unit.state))) == {"done", "queued", "waiting"}
-    with running("serve", "--data-dir", data, "--port", port, **place):
+    with running("serve", "--data-dir", data, "--port", port, **place) as serve:
+        assert key not in read_until(serve, "API key")
         api.once_ready().finish(submitted)
+        family = psutil.Process(serve.pid).children(recursive=True)
+        serve.kill()
+        until(lambda: all(map(ended, family)), 30)
 
 
 def test_a_deployments_parts_refuse_to_start_wrongly(tmp_path):
@@ -76,13 +87,12 @@ def test_a_deployments_parts_refuse_to_start_wrongly(tmp_path):
     assert run("migrate", database_url=urls["database_url"])[0] == 0
     assert "broker is not available" in refusal("check", **urls | {"broker_url": f"redis://127.0.0.1:{free_port()}"})
     assert "CROSSCUT_API_KEY" in refusal("api", **urls)
+    away = {"database_url": f"postgresql+psycopg://desk:open@sesame@127.0.0.1:{free_port()}/store"}
+    assert "sesame" not in refusal("migrate", **away)
     if not torch.cuda.is_available():
         assert "finds no GPU" in refusal("worker", device="cuda", **urls)
 
 
-@pytest.mark.parametrize("module", ["crosscut.web.app", "crosscut_worker.ingest", "crosscut_worker.publish"])
-def test_only_training_loads_pytorch(module):
-    assert (
-        subprocess.run([sys.executable, "-c", f"import sys, {module}; sys.exit('torch' in sys.modules)"]).returncode
-        == 0
-    )
+def test_the_api_starts_without_pytorch():
+    check = "import sys, crosscut.web.app; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from crosscut.settings import Settings
 from tests.support import servers
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
+OWN = {"CROSSCUT_DATABASE_URL", "CROSSCUT_BROKER_URL", "CROSSCUT_API_KEY", "CROSSCUT_DEVICE"}
 SECRETS = {"CROSSCUT_API_KEY": servers.KEY, "POSTGRES_PASSWORD": "p", "REDIS_PASSWORD": "r"}
 
 
@@ -38,6 +40,12 @@ def test_no_secret_has_a_default(config, secret):
     assert secret.encode() in done.stderr
 
 
+def test_every_setting_reaches_the_containers(config):
+    others = dict.fromkeys({f"CROSSCUT_{name.upper()}" for name in Settings.model_fields} - OWN, "7")
+    services = json.loads(config(SECRETS | others).stdout)["services"]
+    assert all(others.items() <= services[name]["environment"].items() for name in ("api", "worker"))
+
+
 def test_the_gpu_profile_builds_with_cuda_and_reserves_the_device(config):
     assert "worker-gpu" not in json.loads(config(SECRETS).stdout)["services"]
     services = json.loads(config(SECRETS, "--profile", "gpu").stdout)["services"]
@@ -57,7 +65,10 @@ def test_its_commands_and_health_checks_run(config, column, frame, tmp_path):
 
     with servers.postgres_database() as url, ExitStack() as stack:
         local = servers.clean_environment(database_url=url, broker_url=servers.redis_database())
-        environments = {name: services[name]["environment"] | local for name in ("migrate", "api", "worker")}
+        environments = {
+            name: {k: v for k, v in services[name]["environment"].items() if v} | local
+            for name in ("migrate", "api", "worker")
+        }
         for name, environment in environments.items():
             command = servers.running(*here(services[name]["command"]), environment=environment, folder=tmp_path)
             process = stack.enter_context(command)

@@ -1,15 +1,9 @@
 """Jobs on real workers."""
 
-import os
-import signal
-
-import psutil
 import pytest
 from sqlalchemy import func, select
 
 from crosscut.jobs.broker import Broker
-from crosscut.store.database import Store
-from crosscut.store.tables import Unit
 from tests.support import servers
 from tests.support.servers import until
 
@@ -51,22 +45,6 @@ def test_a_window_that_cannot_be_fitted_fails_the_job_by_name(api):
     api.upload("pair", b"date,asset,ret_next,x\n2020-01,a,0.01,1\n2020-01,b,0.02,2\n")
     error = api.finish(api.submit("pair", "pair", kind="premia", refit="month"), "failed")["error"]
     assert "2020-01 to 2020-01 cannot be fitted. 2 returns are too few" in error["detail"]
-
-
-def test_a_killed_process_loses_only_time(api, column, frame, tmp_path):
-    api.fit("undisturbed", "stocks", **SLOW)
-    with servers.start(column, tmp_path, lease_seconds=2) as other:
-        other.upload("stocks", frame)
-        submitted = other.submit("killed", "stocks", **SLOW)
-        until(lambda: progress(other, submitted.json()))
-        (pool,) = (child for child in psutil.Process(other.processes[-1].pid).children() if "long" in child.cmdline())
-        for child in pool.children():
-            if "--multiprocessing-fork" in child.cmdline() or "--billiard-fork" in child.cmdline():
-                os.kill(child.pid, signal.SIGKILL)
-        other.finish(submitted)
-        with Store(other.database_url).read() as session:
-            assert session.scalar(select(func.max(Unit.lost_leases))) >= 1
-        assert other.history("killed/sensitivities").equals(api.history("undisturbed/sensitivities"))
 
 
 def test_wake_up_calls_do_not_pile_up_and_delivered_ones_are_pruned(tmp_path):

@@ -1,5 +1,6 @@
 """The job protocol, on a real database and with no workers."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -26,7 +27,7 @@ def job(store):
 
 def writes(name):
     """A unit's result, which cannot be written twice."""
-    return lambda session: session.add(Key(name=name, sha256=name))
+    return lambda session: session.add(Key(name=name, sha256=name, role="reader"))
 
 
 def written(store):
@@ -117,3 +118,21 @@ def test_units_in_one_lane_run_singly_and_in_order(store):
     first.hand_back()
     claim(store, "short", 60).fail(ProblemError(422, "A bad file."))
     assert claim(store, "short", 60).job_id == "b"
+
+
+def test_keys_take_turns_and_so_do_one_keys_jobs(store):
+    def add(name, key, units):
+        with store.write() as session:
+            job = Job(id=name, kind="fit", subject="", submitted_by=key)
+            create_job(session, job, [[Work("train", "long", {})] * units])
+
+    def turn():
+        # SQLite's clock counts milliseconds.
+        time.sleep(0.002)
+        return claim(store, "long", 60).job_id
+
+    add("a", "busy", 500)
+    add("b", "busy", 500)
+    assert [turn() for _ in range(3)] == ["a", "b", "a"]
+    add("c", "other", 3)
+    assert "".join(turn() for _ in range(8)) == "cbcacbab"

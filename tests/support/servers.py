@@ -9,13 +9,15 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import httpx
 import pandas as pd
 from sqlalchemy import NullPool, create_engine, make_url, text
 
+from crosscut.store.database import Store
+from crosscut.store.schema import migrate
 from tests.support.files import as_bytes
 
 KEY = "test-key"
@@ -59,6 +61,12 @@ def postgres_database():
     engine.dispose()
 
 
+def migrated(url):
+    with closing(Store(url)) as store:
+        migrate(store)
+    return url
+
+
 def redis_database():
     return f"{REDIS_URL}/{next(_redis_databases)}"
 
@@ -76,28 +84,44 @@ def running(*arguments, environment, folder, **options):
 
 
 @contextmanager
-def start(column, folder, workers=2, **settings):
-    """An empty service. `column` is `embedded`, or `deployed` for Postgres and Redis."""
+def start(column, folder, workers=2, url=None, **settings):
+    """`column` is `embedded`, or `deployed` for Redis and the Postgres database at `url`, by default a new one."""
     port = free_port()
     settings = {"api_key": KEY, "device": "cpu"} | settings
     if column == "embedded":
         arguments = "serve", "--data-dir", folder, "--port", port, "--workers", workers
         with running(*arguments, environment=clean_environment(**settings), folder=folder) as serve:
-            yield Api(port, f"sqlite:///{folder}/store.db", [serve]).once_ready()
+            urls = {"database_url": f"sqlite:///{folder}/store.db", "broker_url": f"sqla+sqlite:///{folder}/broker.db"}
+            yield Api(port, urls, [serve]).once_ready()
         return
-    with postgres_database() as url:
-        broker = redis_database()
-        place = {"environment": clean_environment(database_url=url, broker_url=broker, **settings), "folder": folder}
-        with running("migrate", **place) as migrate:
-            assert migrate.wait() == 0
+    with nullcontext(url) if url else postgres_database() as url:
+        urls = {"database_url": migrated(url), "broker_url": redis_database()}
+        place = {"environment": clean_environment(**urls, **{"log_level": "warning"} | settings), "folder": folder}
         with running("api", "--port", port, **place) as api, running("worker", "--workers", workers, **place) as worker:
-            yield Api(port, url, [api, worker]).once_ready()
+            yield Api(port, urls, [api, worker]).once_ready()
+
+
+@contextmanager
+def api_alone(url, folder, **settings):
+    """In this process, with no workers."""
+    from fastapi.testclient import TestClient
+
+    from crosscut.access.keys import set_first_key
+    from crosscut.service import Service
+    from crosscut.settings import Settings
+    from crosscut.web.app import create_app
+
+    service = Service(Settings(database_url=migrated(url), broker_url=f"sqla+sqlite:///{folder}/broker.db", **settings))
+    with closing(service.store):
+        set_first_key(service.store, KEY)
+        yield TestClient(create_app(service), headers={"Authorization": f"Bearer {KEY}"})
 
 
 class Api(httpx.Client):
-    def __init__(self, port, database_url=None, processes=(), key=KEY):
+    def __init__(self, port, settings=None, processes=(), key=KEY):
         super().__init__(base_url=f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {key}"}, timeout=700)
-        self.port, self.database_url, self.processes = port, database_url, processes
+        self.port, self.settings, self.processes, self.key = port, settings or {}, processes, key
+        self.database_url = self.settings.get("database_url")
 
     def once_ready(self):
         def ready():

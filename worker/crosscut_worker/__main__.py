@@ -4,7 +4,9 @@ import os
 import sys
 import warnings
 
+from crosscut.commands.processes import stop_with_supervisor
 from crosscut.settings import Settings
+from crosscut_worker import QUEUE_VARIABLE
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # By default glibc gives each large array's pages back, and faulting them in again takes a tenth of a fit's time.
@@ -13,9 +15,11 @@ KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD
 
 def main(queue: str, processes: str) -> None:
     settings = Settings()
+    stop_with_supervisor()
     # The pool's processes inherit these, and each numerical library reads them as it loads.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(settings.threads)))
     os.environ.update(KEEP_MEMORY | dict(os.environ))
+    os.environ[QUEUE_VARIABLE] = queue
     if queue == "long" and settings.device == "cuda":
         from crosscut_engine.networks.devices import choose_device
 

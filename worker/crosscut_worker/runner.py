@@ -1,20 +1,26 @@
 """Claim units and run them, until the queue has none left."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
-from sqlalchemy.exc import IntegrityError, OperationalError
+from sqlalchemy.exc import IntegrityError
+from structlog.contextvars import bound_contextvars
 
 from crosscut.jobs.broker import Queue
 from crosscut.jobs.leases import Commit, Lease, LeaseLostError, StoppingError, claim, queues_with_work, stopping
 from crosscut.problems import ProblemError
 from crosscut.service import Service
+from crosscut.store.failures import STORE_ERRORS, disk_full, is_unavailable
+from crosscut.store.space import collect, shrink
+from crosscut_worker.memory import out_of_memory
 
 # Each task is the function `run` in the module of its name.
 TASKS = ("ingest", "ingest_factors", "betas", "train", "score", "publish", "analyse")
+PATIENCE_SECONDS = 60
 
 Task = Callable[[Service, Lease], Commit]
 
@@ -34,7 +40,8 @@ def drain(service: Service, queue: Queue) -> None:
         # Each woken process calls one more, so a single message reaches as many workers as there is work for.
         if not called_another and queue in queues_with_work(service.store):
             service.broker.wake(queue)
-        with suppress(LeaseLostError):
+        context = {"job_id": lease.job_id, "unit": lease.unit_id, "task": lease.task, "attempt": lease.attempt}
+        with suppress(LeaseLostError), bound_contextvars(**context):
             opened = _run(service, lease, tasks[lease.task])
             service.broker.wake_all(opened - {queue})
             called_another = queue not in opened
@@ -42,10 +49,9 @@ def drain(service: Service, queue: Queue) -> None:
 
 def _run(service: Service, lease: Lease, task: Task) -> set[Queue]:
     try:
-        return lease.finish(task(service, lease))
-    except (LeaseLostError, OperationalError):
-        # With the database away, the lease runs out and the unit is tried again.
-        raise
+        opened = lease.finish(task(service, lease))
+    except LeaseLostError:
+        log.info("unit lost to a cancellation or to another attempt")
     except StoppingError:
         lease.hand_back()
     except SystemExit:
@@ -56,10 +62,32 @@ def _run(service: Service, lease: Lease, task: Task) -> set[Queue]:
     except IntegrityError:
         # An output that the unit meant to reuse was deleted meanwhile. The next attempt makes it.
         lease.hand_back(lost=True)
-    except ProblemError as error:
-        lease.fail(error)
     except Exception as error:
-        log.exception("A %s unit of job %s failed", lease.task, lease.job_id)
-        detail = f"A worker failed with {type(error).__name__} in the {lease.task} stage. Its log has the cause."
-        lease.fail(ProblemError(500, detail))
+        if is_unavailable(error):
+            log.warning("unit abandoned, because the database is not available")
+            _when_stored(lease.hand_back)
+        else:
+            _fail(lease, error)
+    else:
+        log.info("unit finished", extra={"seconds": round(time.monotonic() - lease.started, 3)})
+        return opened
     return set()
+
+
+def _fail(lease: Lease, error: Exception) -> None:
+    problem = error if isinstance(error, ProblemError) else disk_full(error) or out_of_memory(error)
+    log.log(logging.INFO if problem is error else logging.ERROR, "unit failed: %s", error, exc_info=not problem)
+    unexpected = f"A worker failed with {type(error).__name__} in the {lease.task} stage. Its log has the cause."
+    _when_stored(lambda: lease.fail(problem or ProblemError(500, unexpected)))
+    if collect(lease.store):
+        shrink(lease.store)
+
+
+def _when_stored(write: Callable[[], None]) -> None:
+    """Keep trying while the database is away or full. If that lasts, the lease runs out instead."""
+    for _ in range(PATIENCE_SECONDS):
+        with suppress(*STORE_ERRORS):
+            return write()
+        if stopping.wait(1):
+            break
+    return None

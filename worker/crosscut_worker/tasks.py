@@ -2,15 +2,21 @@
 
 import os
 import signal
+import threading
 from contextlib import suppress
 
 from billiard import active_children
 from celery import signals
 
+from crosscut.commands.processes import stop_with_parent
 from crosscut.jobs.broker import DRAIN_TASK, Queue
 from crosscut.jobs.leases import stopping
+from crosscut.jobs.workers import beat
+from crosscut.logs import configure_logs
+from crosscut.scratch import remove_abandoned_folders
 from crosscut.service import Service
 from crosscut.settings import Settings
+from crosscut_worker import QUEUE_VARIABLE
 from crosscut_worker.runner import drain, load_tasks
 
 STOP_SIGNAL = signal.SIGUSR2
@@ -38,7 +44,20 @@ def drain_queue(queue: Queue) -> None:
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
 def _prepare(**_: object) -> None:
     signal.signal(STOP_SIGNAL, lambda *_: stopping.set())
+    stop_with_parent(os.getppid())
+    configure_logs(service.settings)
+    remove_abandoned_folders()
     load_tasks()
+    from crosscut_engine.networks.devices import describe_device
+
+    queue = os.environ[QUEUE_VARIABLE]
+    device = describe_device(service.settings.device if queue == "long" else "cpu")
+    threading.Thread(target=beat, args=(service.store, queue, device), name="beat", daemon=True).start()
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _configure_logs(**_: object) -> None:
+    configure_logs(service.settings)
 
 
 @signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]

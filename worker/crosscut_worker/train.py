@@ -15,6 +15,7 @@ from crosscut_engine.premia.fit import fit_premia
 from crosscut_engine.specs import PremiaSpec
 from crosscut_engine.windows import Window
 from crosscut_worker.fits import dump_fit, window_months
+from crosscut_worker.memory import require_room
 from crosscut_worker.outputs import libraries, not_yet_made, save_outputs
 
 
@@ -24,6 +25,7 @@ def run(service: Service, lease: Lease) -> Commit:
     parts, outputs = [plan.fits[month] for month in lease.payload["months"]], []
     with BlockWriter(service.store) as blocks:
         for part in not_yet_made(service.store, parts):
+            require_room(service.settings, plan, part.window)
             data, description = dump_fit(_fit(lease, plan, part.window, device))
             details = {
                 "first_month": format_month(part.window.first),

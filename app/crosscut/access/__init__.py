@@ -1,1 +1,1 @@
-"""Bearer keys."""
+"""Keys, their roles, and the audit trail."""

@@ -7,18 +7,19 @@ from sqlalchemy import bindparam, select
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from crosscut.access.keys import hash_of
+from crosscut.access.keys import STATE, hash_of
+from crosscut.access.roles import OPEN_PATHS, ROLES, role_for
 from crosscut.models.served import SERVED_JOB
 from crosscut.names import NAME_PATTERN
 from crosscut.problems import ProblemError
 from crosscut.store.database import AnyRow, Store
 from crosscut.store.tables import Key
-from crosscut.web.errors import problem_response
 
-OPEN_PATHS = frozenset({"/health/live", "/health/ready", "/openapi.json"})
 RESULT_PATH = re.compile(rf"/v1/models/({NAME_PATTERN.strip('^$')})/")
 # One query gives the key and, for the cache, the version that a result would be read from.
-_ADMIT = select(Key.id, SERVED_JOB.scalar_subquery().label("served")).where(Key.sha256 == bindparam("sha256"))
+_ADMIT = select(Key.name, Key.role, STATE.label("state"), SERVED_JOB.scalar_subquery().label("served")).where(
+    Key.sha256 == bindparam("sha256")
+)
 
 
 class RequireKey:
@@ -28,15 +29,17 @@ class RequireKey:
         self.app, self.store = app, store
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self.app
         if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
             scheme, key = get_authorization_scheme_param(Headers(scope=scope).get("authorization"))
-            if scheme.lower() == "bearer" and (found := await run_in_threadpool(self._look_up, key, scope)):
-                scope.setdefault("state", {})["served"] = found.served
-            else:
-                error = ProblemError(401, "The request has no valid key. Send the header `Authorization: Bearer KEY`.")
-                app = problem_response(error, {"WWW-Authenticate": "Bearer"})
-        await app(scope, receive, send)
+            found = await run_in_threadpool(self._look_up, key, scope) if scheme.lower() == "bearer" else None
+            if not found:
+                raise ProblemError(401, "The request has no valid key. Send the header `Authorization: Bearer KEY`.")
+            scope["state"] |= {"key": found.name, "served": found.served}
+            if found.state != "active":
+                raise ProblemError(401, f"The key is {found.state}. Ask an admin for another.")
+            if ROLES.index(found.role) < ROLES.index(needed := role_for(scope["method"], scope["path"])):
+                raise ProblemError(403, f"This needs the role {needed}, and the key's is {found.role}. Ask an admin.")
+        await self.app(scope, receive, send)
 
     def _look_up(self, key: str, scope: Scope) -> AnyRow | None:
         result = RESULT_PATH.match(scope["path"])

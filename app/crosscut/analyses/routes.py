@@ -16,7 +16,7 @@ from crosscut.models.served import find_served
 from crosscut.names import position_of
 from crosscut.problems import ProblemError, quote
 from crosscut.store.tables import Analysis, Job, Model, ModelVersion
-from crosscut.web.dependencies import NO_QUERY, NameInPath, ServiceDep, VersionQuery
+from crosscut.web.dependencies import NO_QUERY, ActDep, NameInPath, ServiceDep, VersionQuery
 from crosscut.web.queries import TableQuery
 from crosscut.web.tables import TABLE, table_reply
 from crosscut_engine.months import format_month
@@ -86,11 +86,11 @@ def read_analysis(
 
 
 @router.delete("/{id}", status_code=204, dependencies=[NO_QUERY])
-def delete_analysis(service: ServiceDep, name: NameInPath, id: NameInPath) -> None:
+def delete_analysis(service: ServiceDep, act: ActDep, name: NameInPath, id: NameInPath) -> None:
     """With its job."""
     with service.store.read() as session:
         _find(session, name, id, None)
-    delete_job(service.store, id, with_analysis=True)
+    delete_job(service.store, act, id, with_analysis=True)
 
 
 def _find(session: Session, name: str, id: str, version: int | None) -> tuple[Analysis, str, int]:

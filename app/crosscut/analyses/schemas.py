@@ -30,7 +30,7 @@ class Bootstrap(Analysis):
 
     tables = ("errors",)
     kind: Literal["bootstrap"]
-    resamples: int = Field(100, ge=2, le=1000)
+    resamples: int = Field(100, ge=2)
     by: str | None = Field(None, description="Stratify by `size`, or by a label.")
 
 

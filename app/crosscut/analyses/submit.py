@@ -51,6 +51,7 @@ def submit_analysis(submitter: Submitter, name: str, version: int | None, reques
     for model in models:
         _check_groups(store, model, request)
     if isinstance(request, schemas.Bootstrap):
+        submitter.service.settings.check("max_resamples", request.resamples, "Lower `resamples`", 422)
         plan = plan_of(store, served.version.job_id)
         pieces = [pieces[0].model_copy(update={"windows": run}) for run in window_runs(plan, list(plan.fits))]
 

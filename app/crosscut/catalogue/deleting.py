@@ -6,6 +6,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from crosscut.access.audit import Act
 from crosscut.jobs.lifecycle import active_jobs, find_job
 from crosscut.jobs.schemas import ACTIVE
 from crosscut.names import LISTED
@@ -16,7 +17,7 @@ from crosscut.store.space import collect, shrink
 from crosscut.store.tables import Job, Model, Panel
 
 
-def delete_owner(store: Store, resource: Resource[Any, Any], name: str) -> None:
+def delete_owner(store: Store, act: Act, resource: Resource[Any, Any], name: str) -> None:
     """With all its versions, analyses and jobs."""
     path = resource.path(name)
     try:
@@ -29,12 +30,13 @@ def delete_owner(store: Store, resource: Resource[Any, Any], name: str) -> None:
                 raise ProblemError(409, f"{path} is in use by {named}. Delete those first, or cancel them if jobs.")
             session.execute(delete(Job).filter_by(subject=path))
             session.delete(owner)
+            act.record(session, path)
     except IntegrityError:
         raise ProblemError(409, f"{path} has just come into use. Try again, to see by what.") from None
     _free_space(store)
 
 
-def delete_job(store: Store, job_id: str, with_analysis: bool = False) -> None:
+def delete_job(store: Store, act: Act, job_id: str, with_analysis: bool = False) -> None:
     """What a job made stays. What it left unfinished goes with it."""
     with store.write() as session:
         job = find_job(session, job_id, lock=True)
@@ -45,6 +47,7 @@ def delete_job(store: Store, job_id: str, with_analysis: bool = False) -> None:
         for resource in RESOURCES:
             resource.discard_unpublished(session, job_id)
         session.delete(job)
+        act.record(session, job.subject, job=job_id)
     if with_analysis or job.state != "succeeded":
         _free_space(store)
 

@@ -9,7 +9,7 @@ from crosscut.catalogue.schemas import Listed, ListedVersion
 from crosscut.store.database import AnyRow, AnySelect, Store
 from crosscut.store.resources import Resource
 from crosscut.store.tables import Document, Job
-from crosscut.web.lists import ListQuery, Page, VersionsQuery, page
+from crosscut.web.lists import ListQuery, NumberedQuery, Page, page
 
 
 def owners(resource: Resource[Any, Any]) -> AnySelect:
@@ -42,7 +42,7 @@ def list_owners(request: Request, store: Store, resource: Resource[Any, Any], qu
 
 
 def list_versions(
-    request: Request, store: Store, resource: Resource[Any, Any], name: str, query: VersionsQuery
+    request: Request, store: Store, resource: Resource[Any, Any], name: str, query: NumberedQuery
 ) -> Page[ListedVersion]:
     with store.read() as session:
         rows, key = versions(resource, resource.find(session, name).id), resource.versions.number

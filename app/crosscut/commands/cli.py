@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from crosscut.commands import keys
+from crosscut.commands.options import DEFAULT_DATA_DIR, DataDir, Port, Workers
+
 app = typer.Typer(
     help="Risk premia and portfolio policies from monthly panels of stock characteristics.",
     no_args_is_help=True,
@@ -13,15 +16,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Port = Annotated[int, typer.Option(min=1, max=65535)]
-DataDir = Annotated[Path, typer.Option(file_okay=False, help="Where the store, the broker and the key are kept.")]
-Workers = Annotated[
-    int | None, typer.Option(min=1, help="Training processes.", show_default="one for each core, up to 8")
-]
+app.add_typer(keys.app, name="keys")
 
 
 @app.command()
-def serve(data_dir: DataDir = Path("crosscut-data"), port: Port = 8000, workers: Workers = None) -> None:
+def serve(data_dir: DataDir = DEFAULT_DATA_DIR, port: Port = 8000, workers: Workers = None) -> None:
     """Run the API and the workers on an embedded store, on 127.0.0.1."""
     from crosscut.commands.embedded import embedded_service
 
@@ -38,6 +37,14 @@ def demo(data_dir: DataDir = Path("crosscut-demo"), port: Port = 8000, workers: 
     with embedded_service(data_dir, port, workers) as service:
         run_demo(service)
         service.processes.wait()
+
+
+@app.command()
+def backup(folder: Path, data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Copy the embedded store, running or not, to a new folder. To restore, give that folder to `serve`."""
+    from crosscut.commands.embedded import back_up
+
+    back_up(data_dir, folder)
 
 
 @app.command()

@@ -1,20 +1,22 @@
-"""Child processes that live and die together."""
+"""Child processes that stop together. One that is killed is started again."""
 
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 STOP_SECONDS = 8
 MAX_DEFAULT_WORKERS = 8
+SUPERVISOR = "CROSSCUT_SUPERVISOR"
 
 
 class Processes:
     def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = {**os.environ, **environment}
+        self._environment = {**os.environ, **environment, SUPERVISOR: str(os.getpid())}
         self._children: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, name: str, module: str, *arguments: object) -> None:
@@ -31,7 +33,10 @@ class Processes:
 
     def check(self) -> None:
         for name, child in self._children.items():
-            if child.poll() is not None:
+            if child.poll() == -signal.SIGKILL:
+                print(f"The {name} was killed, and is starting again.", file=sys.stderr, flush=True)
+                self._children[name] = subprocess.Popen(child.args, env=self._environment)
+            elif child.returncode is not None:
                 sys.exit(f"The {name} stopped with status {child.returncode}, so the rest is stopping too.")
 
     def wait(self) -> None:
@@ -49,6 +54,22 @@ class Processes:
                 child.wait(max(deadline - time.monotonic(), 0))
             child.kill()
             child.wait()
+
+
+def stop_with_parent(parent: int) -> None:
+    """A process whose parent is killed would otherwise keep its port, and its work, for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, name="parent", daemon=True).start()
+
+
+def stop_with_supervisor() -> None:
+    if supervisor := os.environ.pop(SUPERVISOR, None):
+        stop_with_parent(int(supervisor))
 
 
 @contextmanager

@@ -12,8 +12,16 @@ from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Order
 from crosscut.store.resources import FACTORS
 from crosscut.store.tables import Factors, FactorVersion
-from crosscut.web.dependencies import MULTIPART, NO_QUERY, NO_REPEATED_FIELDS, NameInPath, ServiceDep, VersionQuery
-from crosscut.web.lists import ListQuery, Page, VersionsQuery
+from crosscut.web.dependencies import (
+    MULTIPART,
+    NO_QUERY,
+    NO_REPEATED_FIELDS,
+    ActDep,
+    NameInPath,
+    ServiceDep,
+    VersionQuery,
+)
+from crosscut.web.lists import ListQuery, NumberedQuery, Page
 from crosscut_engine.months import format_month
 
 router = APIRouter(prefix="/factors", tags=["factors"])
@@ -59,15 +67,15 @@ def read_factors(service: ServiceDep, name: NameInPath, query: Annotated[Version
 
 @router.get("/{name}/versions")
 def list_factor_versions(
-    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[VersionsQuery, Query()]
+    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[NumberedQuery, Query()]
 ) -> Page[ListedVersion]:
     return list_versions(request, service.store, FACTORS, name, query)
 
 
 @router.delete("/{name}", status_code=204, dependencies=[NO_QUERY])
-def delete_factors(service: ServiceDep, name: NameInPath) -> None:
+def delete_factors(service: ServiceDep, act: ActDep, name: NameInPath) -> None:
     """With all their versions and jobs. It is refused while a panel or a job uses them."""
-    delete_owner(service.store, FACTORS, name)
+    delete_owner(service.store, act, FACTORS, name)
 
 
 def _order(name: str, form: FactorForm, append_to: str | None) -> Order:

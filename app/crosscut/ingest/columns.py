@@ -10,7 +10,7 @@ from crosscut.ingest.where import Condition, parse_where
 from crosscut.names import listing
 from crosscut.problems import ProblemError, quote
 
-MAX_COLUMNS, MAX_NAME_LENGTH = 2000, 200
+MAX_NAME_LENGTH = 200
 NEXT_RETURNS = ("ret_next", "return_next", "next_ret", "next_return", "ret_lead1m", "ret_exc_lead1m")
 # The names that need no field. The first wins; otherwise a file may have only one of them.
 USUAL_NAMES = {
@@ -97,8 +97,6 @@ def split_names(names: str | None) -> list[str]:
 
 
 def check_names(header: list[str]) -> None:
-    if len(header) > MAX_COLUMNS:
-        raise ProblemError(422, f"The file has {len(header)} columns, and the limit is {MAX_COLUMNS}. Remove some.")
     counts = Counter(name.casefold() for name in header)
     for name in filter(None, header):
         if len(name) > MAX_NAME_LENGTH or "\0" in name:

@@ -21,7 +21,7 @@ from crosscut_engine.arrays import Floats, mean_of_known
 from crosscut_engine.months import format_month
 from crosscut_engine.series import on_calendar
 
-MAX_BYTES, MAX_FACTORS = 16 * 2**20, 200
+MAX_FACTORS = 200
 # Kenneth French's files have a preamble that names CRSP, returns in percent, and annual returns after the monthly ones.
 FRENCH_PREAMBLE = re.compile(rb"This file was created[^\n]*(CRSP|Bloomberg|database)", re.IGNORECASE)
 FRENCH_ENDING = re.compile(rb'^[\s",;]*(Annual Factors|Copyright)', re.MULTILINE)
@@ -50,8 +50,7 @@ def read_factors(upload: Upload, fields: FactorFields, usual_unit: str | None = 
 
     with parsing():
         unpack(upload, is_header)
-    if upload.path.stat().st_size > MAX_BYTES:
-        raise ProblemError(413, f"The file is past the limit of {MAX_BYTES:,} bytes for factors. Send monthly returns.")
+    upload.limits.check("max_factor_bytes", upload.path.stat().st_size, "Send monthly returns")
     content = upload.path.read_bytes()
     french = FRENCH_PREAMBLE.search(content[:200])
     if french and (ending := FRENCH_ENDING.search(content)):

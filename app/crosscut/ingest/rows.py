@@ -13,7 +13,6 @@ from crosscut.ingest.vendors import MISSING_CODES, MISSING_LETTERS, NYSE
 from crosscut.problems import ProblemError, quote
 from crosscut_engine.arrays import Flags, Floats, Integers
 
-MAX_ROWS, MAX_CELLS = 50_000_000, 2_000_000_000
 MAX_TEXT_BYTES = {"date": 64, "asset": 64, "label": 256}
 NUMERIC, UNDECIDED = ("characteristic", "either"), ("either", "label_or_ignored")
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -117,7 +116,6 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
     values, wanted, mark, plain = np.empty((0, len(numeric)), dtype=np.float32), [], None, set[int]()
     for rows, batch in source.batches(positions, plain):
         cells = {at: _scalars(source, at, column) for at, column in zip(positions, batch, strict=True)}
-        _check_size(len(values) + len(rows), len(positions))
         if as_text(cells[layout.singles["asset" if "asset" in singles else "date"]]).has_nulls():
             filled = pl.DataFrame({str(at): as_text(column).is_not_null() for at, column in cells.items()})
             keep = filled.select(pl.any_horizontal(pl.all())).to_series()
@@ -153,12 +151,6 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
         values,
         np.concatenate(wanted),
     )
-
-
-def _check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
-        limits = f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells"
-        raise ProblemError(413, f"The file is past the limit of {limits}. Split it, or `ignore` some columns.")
 
 
 def _decoded(column: Column, layout: Layout, cells: pl.Series, in_percent: bool) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from celery import Celery
 from kombu.connection import Connection
@@ -13,6 +13,14 @@ from sqlalchemy import delete
 Queue = Literal["short", "long"]
 QUEUES: tuple[Queue, ...] = get_args(Queue)
 DRAIN_TASK = "crosscut.drain"
+EMBEDDED_PATIENCE: dict[str, Any] = {"connect_args": {"timeout": 30}}
+# With no timeouts, a connection that is dropped silently hangs its publisher, and leaves its worker deaf.
+REDIS_PATIENCE = {
+    "socket_connect_timeout": 2,
+    "socket_timeout": 5,
+    "socket_keepalive": True,
+    "health_check_interval": 10,
+}
 
 # The default is a second, and the transport hands any option of this name to SQLAlchemy, which refuses it.
 embedded.Transport.polling_interval = 0.05
@@ -25,8 +33,9 @@ class Broker:
         self.celery = Celery("crosscut", broker=url, set_as_current=False)
         self.celery.conf.update(task_ignore_result=True, task_publish_retry=False)
         self._embedded = url.startswith("sqla")
+        self.celery.conf.broker_transport_options = patience = EMBEDDED_PATIENCE if self._embedded else REDIS_PATIENCE
         # Giving up at once keeps a request from hanging while the broker is away.
-        self._options = {"max_retries": 0} | ({"connect_args": {"timeout": 30}} if self._embedded else {})
+        self._options = patience | {"max_retries": 0}
 
     def declare(self) -> None:
         """Create the embedded broker's queues. Workers that race to do so crash."""

@@ -15,7 +15,7 @@ from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Submitter
 from crosscut.problems import ProblemError, quote
 from crosscut.store.tables import Job
-from crosscut.web.dependencies import ServiceDep
+from crosscut.web.dependencies import ActDep, ServiceDep
 
 KeyHeader = Header(
     min_length=1, max_length=255, pattern=r"^[ -~]+$", description="Makes the request safe to send again."
@@ -30,15 +30,15 @@ class RepeatedError(Exception):
 
 
 async def _submitter(
-    request: Request, service: ServiceDep, idempotency_key: Annotated[str | None, KeyHeader] = None
+    request: Request, service: ServiceDep, act: ActDep, idempotency_key: Annotated[str | None, KeyHeader] = None
 ) -> AsyncIterator[Submitter]:
     if idempotency_key is None:
-        yield Submitter(service)
+        yield Submitter(service, act)
         return
     form = await request.form()
     content = await run_in_threadpool(_fields, form) if form else _document(await request.body())
     asked = json.dumps([request.url.path, sorted(request.query_params.multi_items()), content], sort_keys=True)
-    submitter = Submitter(service, idempotency_key, hashlib.sha256(asked.encode()).hexdigest())
+    submitter = Submitter(service, act, idempotency_key, hashlib.sha256(asked.encode()).hexdigest())
     await run_in_threadpool(_refuse_repeat, submitter)
     try:
         yield submitter
@@ -69,7 +69,9 @@ def _document(body: bytes) -> object:
 
 def _refuse_repeat(submitter: Submitter) -> None:
     with submitter.service.store.read() as session:
-        job = session.scalar(select(Job).filter_by(idempotency_key=submitter.idempotency_key))
+        job = session.scalar(
+            select(Job).filter_by(submitted_by=submitter.act.actor, idempotency_key=submitter.idempotency_key)
+        )
         if job and job.fingerprint == submitter.fingerprint:
             raise RepeatedError(describe_job(session, job.id))
     if job:

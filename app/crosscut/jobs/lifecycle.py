@@ -9,17 +9,18 @@ import time
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Select, func, insert, select, update
+from sqlalchemy import Select, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from crosscut.jobs.broker import Queue
 from crosscut.jobs.schemas import ACTIVE, JobReply, JobState
 from crosscut.jobs.uploads import discard_upload
+from crosscut.jobs.workers import ALIVE
 from crosscut.problems import ProblemError, quote
 from crosscut.store.clock import Now
 from crosscut.store.database import AnyRow
 from crosscut.store.resources import RESOURCES
-from crosscut.store.tables import Document, Job, Unit
+from crosscut.store.tables import Document, Job, Unit, Worker
 
 JobKind = Literal["upload", "betas", "fit", "analysis"]
 
@@ -66,16 +67,21 @@ def find_job(session: Session, job_id: str, lock: bool = False) -> Job:
     return job
 
 
-def with_progress() -> Select[Job, int, int]:
+def with_progress() -> Select[Job, int, int, bool]:
     units = select(func.count()).where(Unit.job_id == Job.id)
-    return select(Job, units.where(Unit.state == "done").scalar_subquery(), units.scalar_subquery())
+    attended = select(Worker.queue).where(ALIVE)
+    stranded = exists().where(Unit.job_id == Job.id, Unit.state == "queued", Unit.queue.not_in(attended))
+    return select(Job, units.where(Unit.state == "done").scalar_subquery(), units.scalar_subquery(), stranded)
 
 
 def job_reply(row: AnyRow) -> JobReply:
-    job, done, total = row[:3]
-    shown = {name: getattr(job, name) for name in ("id", "kind", "subject", "state", "error", "created_at", "ended_at")}
-    result = job.result if job.state == "succeeded" else None
-    return JobReply(**shown, progress={"done": done, "total": total}, result=result)
+    job, done, total, stranded = row[:4]
+    return JobReply(
+        **{name: getattr(job, name) for name in JobReply.model_fields.keys() - {"progress", "result", "notice"}},
+        progress={"done": done, "total": total},
+        result=job.result if job.state == "succeeded" else None,
+        notice="No worker is alive to take this job. It waits until `crosscut worker` runs." if stranded else None,
+    )
 
 
 def describe_job(session: Session, job_id: str) -> JobReply:

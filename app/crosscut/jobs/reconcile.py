@@ -9,7 +9,9 @@ from contextlib import contextmanager
 from crosscut.jobs.broker import Broker
 from crosscut.jobs.leases import expire_leases, queues_with_work
 from crosscut.jobs.uploads import collect_uploads
+from crosscut.jobs.workers import forget_dead_workers
 from crosscut.store.database import Store
+from crosscut.store.failures import is_unavailable
 from crosscut.store.space import collect, shrink
 
 INTERVAL_SECONDS = 1.0
@@ -31,6 +33,7 @@ def tidy(store: Store, broker: Broker, older_than: float = ORPHAN_SECONDS) -> No
     collect(store)
     shrink(store)
     broker.prune()
+    forget_dead_workers(store)
 
 
 @contextmanager
@@ -45,8 +48,10 @@ def reconciling(store: Store, broker: Broker) -> Iterator[None]:
                 if time.monotonic() - tidied > TIDY_SECONDS:
                     tidied = time.monotonic()
                     tidy(store, broker)
-            except Exception:
-                log.exception("Reconciling failed, and will be tried again")
+            except Exception as error:
+                log.warning(
+                    "Reconciling failed, and will be tried again: %s", error, exc_info=not is_unavailable(error)
+                )
 
     threading.Thread(target=loop, name="reconcile", daemon=True).start()
     try:

@@ -7,11 +7,13 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from crosscut.catalogue import deleting
-from crosscut.jobs.lifecycle import cancel_job, describe_job, job_reply, retry_job, with_progress
+from crosscut.jobs import lifecycle
+from crosscut.jobs.lifecycle import describe_job, job_reply, with_progress
 from crosscut.jobs.schemas import ACTIVE, JobReply, JobState, WaitQuery
+from crosscut.jobs.submit import check_queue
 from crosscut.store.tables import Job
-from crosscut.web.dependencies import NO_QUERY, NameInPath, ServiceDep
-from crosscut.web.lists import ListQuery, Page, page
+from crosscut.web.dependencies import NO_QUERY, ActDep, NameInPath, ServiceDep
+from crosscut.web.lists import Filter, ListQuery, Page, page
 
 POLL_SECONDS = 0.02, 0.25
 
@@ -20,7 +22,7 @@ router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 class JobsQuery(ListQuery):
     state: JobState | None = None
-    subject: str | None = Field(None, pattern=r"^[ -~]*$", description="Such as `/v1/models/NAME`.")
+    subject: Filter = Field(None, description="Such as `/v1/models/NAME`.")
 
 
 @router.get("")
@@ -45,24 +47,28 @@ async def read_job(service: ServiceDep, id: NameInPath, query: Annotated[WaitQue
 
 
 @router.post("/{id}/cancel", dependencies=[NO_QUERY])
-def cancel(service: ServiceDep, id: NameInPath) -> JobReply:
+def cancel_job(service: ServiceDep, act: ActDep, id: NameInPath) -> JobReply:
     """Stop a job. Its finished units are kept for a retry."""
     with service.store.write() as session:
-        cancel_job(session, id)
-        return describe_job(session, id)
+        lifecycle.cancel_job(session, id)
+        job = describe_job(session, id)
+        act.record(session, job.subject, job=id)
+    return job
 
 
 @router.post("/{id}/retry", status_code=202, dependencies=[NO_QUERY])
-def retry(service: ServiceDep, id: NameInPath) -> JobReply:
+def retry_job(service: ServiceDep, act: ActDep, id: NameInPath) -> JobReply:
     """Run the unfinished units of a failed or cancelled job, other than an upload."""
     with service.store.write() as session:
-        queues = retry_job(session, id)
+        queues = lifecycle.retry_job(session, id)
         job = describe_job(session, id)
+        check_queue(service.settings, session, job.submitted_by, id)
+        act.record(session, job.subject, job=id)
     service.broker.wake_all(queues)
     return job
 
 
 @router.delete("/{id}", status_code=204, dependencies=[NO_QUERY])
-def delete_job(service: ServiceDep, id: NameInPath) -> None:
+def delete_job(service: ServiceDep, act: ActDep, id: NameInPath) -> None:
     """Forget a job that has ended. What it made stays, and a version that it left unfinished goes."""
-    deleting.delete_job(service.store, id)
+    deleting.delete_job(service.store, act, id)

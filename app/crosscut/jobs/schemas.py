@@ -23,6 +23,8 @@ class JobReply(BaseModel):
     progress: Progress = Field(description="Counted in units of work.")
     result: dict[str, Any] | None = Field(description="What was made, with its `url`.")
     error: Problem | None
+    notice: str | None = Field(description="Says so if no worker is alive to take it.")
+    submitted_by: str
     created_at: datetime
     ended_at: datetime | None
 

@@ -1,21 +1,27 @@
 """Commit a job with the rows that belong to it, and only then wake the workers."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from crosscut.access.audit import Act
 from crosscut.jobs.lifecycle import JobKind, Work, create_job, describe_job, new_job_id
-from crosscut.jobs.schemas import JobReply
+from crosscut.jobs.schemas import ACTIVE, JobReply
 from crosscut.jobs.uploads import discard_upload, save_upload
+from crosscut.limits import Limits
 from crosscut.problems import ProblemError, quote
 from crosscut.service import Service
+from crosscut.store.failures import STORE_ERRORS
 from crosscut.store.resources import Resource
 from crosscut.store.tables import Document, Job, Owner, Version
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,13 @@ class Order:
     stages: Sequence[Sequence[Work]]
     result: Document = field(default_factory=dict)
     files: Mapping[str, BinaryIO] = field(default_factory=dict)
+    noted: Document = field(default_factory=dict)  # in the audit trail
     id: str = field(default_factory=new_job_id)
+
+
+def check_queue(limits: Limits, session: Session, key: str, job_id: str) -> None:
+    others = select(func.count()).where(Job.submitted_by == key, Job.state.in_(ACTIVE), Job.id != job_id)
+    limits.check("max_queued_jobs", session.scalars(others).one() + 1, "Wait for one to end, cancel one", 429)
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,7 @@ class Submitter:
     """One request's means to make a job."""
 
     service: Service
+    act: Act
     idempotency_key: str | None = None
     fingerprint: str | None = None
 
@@ -44,13 +57,17 @@ class Submitter:
                 id=order.id,
                 kind=order.kind,
                 subject=order.resource.path(order.name),
+                submitted_by=self.act.actor,
                 idempotency_key=self.idempotency_key,
                 fingerprint=self.fingerprint,
             )
             session.add(job)
             job.result = register(session) | order.result
+            check_queue(self.service.settings, session, self.act.actor, job.id)
+            self.act.record(session, job.subject, job=job.id, **order.noted, version=job.result.get("version"))
             queues = create_job(session, job, order.stages)
             reply = describe_job(session, job.id)
+        log.info("job submitted", extra={"job_id": order.id, "subject": reply.subject})
         self.service.broker.wake_all(queues)
         return reply
 
@@ -85,11 +102,13 @@ class Submitter:
     @contextmanager
     def _saving(self, order: Order) -> Iterator[None]:
         store = self.service.store
+        with store.read() as session:
+            check_queue(self.service.settings, session, self.act.actor, order.id)
         try:
             save_upload(store, order.id, order.files)
             yield
         except Exception as error:
-            with store.write() as session:
+            with suppress(*STORE_ERRORS), store.write() as session:
                 # A commit whose answer was lost may have gone through.
                 if not session.get(Job, order.id):
                     discard_upload(session, order.id)

@@ -2,19 +2,22 @@
 
 import math
 
+from crosscut.limits import Limits
 from crosscut.models.plan import Plan
 from crosscut.problems import ProblemError, quote
 from crosscut.store.tables import PanelMonth
 from crosscut_engine.months import format_month
+from crosscut_engine.premia.architectures import most_weights
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 
-def check_plan(plan: Plan) -> None:
+def check_plan(plan: Plan, limits: Limits) -> None:
     if not plan.columns:
         raise ProblemError(422, "The panel has no characteristics. Upload one that has, or estimate betas from it.")
     fitted = [plan.panel.months[month] for month in sorted({m for window in plan.windows for m in window.months})]
     every = [plan.panel.months[month] for month in sorted({*(month.month for month in fitted), *plan.scores})]
     if isinstance(plan.spec, PremiaSpec):
+        _check_size(plan.spec, len(plan.columns), limits)
         _check_premia(plan.spec, plan, fitted, every)
     else:
         _check_policy(plan.spec, plan, every)
@@ -31,6 +34,15 @@ def require_market_caps(months: list[PanelMonth], what: str) -> None:
 
 def require_size_classes(plan: Plan) -> None:
     require_market_caps([max(plan.panel.months.values(), key=lambda month: month.with_market_cap)], "A size class")
+
+
+def _check_size(spec: PremiaSpec, characteristics: int, limits: Limits) -> None:
+    """A screened network sees few inputs, and a policy's layers are fixed."""
+    limits.check("max_draws", spec.search.draws, "Lower `search.draws`", 422)
+    if spec.method.neural and not spec.screen:
+        limits.check(
+            "max_network_weights", most_weights(characteristics), "Use the screen or a smaller `universe`", 422
+        )
 
 
 def _check_premia(spec: PremiaSpec, plan: Plan, fitted: list[PanelMonth], every: list[PanelMonth]) -> None:

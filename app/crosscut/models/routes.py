@@ -15,8 +15,8 @@ from crosscut.models.submit import submit_model, submit_refit
 from crosscut.store.database import AnyRow
 from crosscut.store.resources import MODELS
 from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVersion
-from crosscut.web.dependencies import NO_BODY, NO_QUERY, NameInPath, ServiceDep, VersionQuery
-from crosscut.web.lists import ListQuery, Page, VersionsQuery, page
+from crosscut.web.dependencies import NO_BODY, NO_QUERY, ActDep, NameInPath, ServiceDep, VersionQuery
+from crosscut.web.lists import ListQuery, NumberedQuery, Page, page
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -54,7 +54,7 @@ def read_model(service: ServiceDep, name: NameInPath, query: Annotated[VersionQu
 
 @router.get("/{name}/versions")
 def list_model_versions(
-    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[VersionsQuery, Query()]
+    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[NumberedQuery, Query()]
 ) -> Page[ListedModelVersion]:
     def describe(row: AnyRow) -> ListedModelVersion:
         version, _, panel_version = row[:3]
@@ -71,18 +71,20 @@ def list_model_versions(
 
 
 @router.put("/{name}/pin", dependencies=[NO_QUERY])
-def pin_version(service: ServiceDep, name: NameInPath, pin: Pin) -> Pin:
+def pin_version(service: ServiceDep, act: ActDep, name: NameInPath, pin: Pin) -> Pin:
     """Serve this version, whatever is fitted later."""
     with service.store.write() as session:
         MODELS.find(session, name, lock=True).pinned = MODELS.version(session, name, pin.version).number
+        act.record(session, MODELS.path(name), version=pin.version)
     return pin
 
 
 @router.delete("/{name}/pin", status_code=204, dependencies=[NO_QUERY])
-def unpin_version(service: ServiceDep, name: NameInPath) -> None:
+def unpin_version(service: ServiceDep, act: ActDep, name: NameInPath) -> None:
     """Serve the newest finished version again."""
     with service.store.write() as session:
         MODELS.find(session, name, lock=True).pinned = None
+        act.record(session, MODELS.path(name))
 
 
 @router.get("/{name}/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}})
@@ -96,9 +98,9 @@ def export_model(service: ServiceDep, name: NameInPath, query: Annotated[Version
 
 
 @router.delete("/{name}", status_code=204, dependencies=[NO_QUERY])
-def delete_model(service: ServiceDep, name: NameInPath) -> None:
+def delete_model(service: ServiceDep, act: ActDep, name: NameInPath) -> None:
     """With all its versions, analyses and jobs. It is refused while one of those jobs is queued or running."""
-    delete_owner(service.store, MODELS, name)
+    delete_owner(service.store, act, MODELS, name)
 
 
 def _record(version: ModelVersion) -> Document:

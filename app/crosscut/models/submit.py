@@ -54,7 +54,7 @@ def _submit(submitter: Submitter, name: str, spec: Spec, panel: StoredPanel, new
         plan = Plan(spec, panel)
     except UnfittableError as error:
         raise ProblemError(422, str(error)) from None
-    check_plan(plan)
+    check_plan(plan, submitter.service.settings)
     with submitter.service.store.read() as session:
         made = made_keys(session, plan.parts())
     windows = [month for month, part in plan.fits.items() if part.key not in made]

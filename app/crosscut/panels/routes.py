@@ -19,11 +19,12 @@ from crosscut.web.dependencies import (
     NO_BODY,
     NO_QUERY,
     NO_REPEATED_FIELDS,
+    ActDep,
     NameInPath,
     ServiceDep,
     VersionQuery,
 )
-from crosscut.web.lists import ListQuery, Page, VersionsQuery
+from crosscut.web.lists import ListQuery, NumberedQuery, Page
 from crosscut.web.queries import TableQuery
 from crosscut.web.tables import TABLE, frame, month_column, table_reply
 from crosscut_engine.months import format_month
@@ -107,12 +108,12 @@ def read_coverage(
 
 @router.get("/{name}/versions")
 def list_panel_versions(
-    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[VersionsQuery, Query()]
+    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[NumberedQuery, Query()]
 ) -> Page[ListedVersion]:
     return list_versions(request, service.store, PANELS, name, query)
 
 
 @router.delete("/{name}", status_code=204, dependencies=[NO_QUERY])
-def delete_panel(service: ServiceDep, name: NameInPath) -> None:
+def delete_panel(service: ServiceDep, act: ActDep, name: NameInPath) -> None:
     """With all its versions and jobs. It is refused while a model, a panel of betas or a job uses it."""
-    delete_owner(service.store, PANELS, name)
+    delete_owner(service.store, act, PANELS, name)

@@ -34,5 +34,5 @@ def _submit(submitter: Submitter, name: str, form: UploadForm, new: Panel | None
     options = form.model_dump(include={"dry_run", "restate", "allow_gap"})
     work = IngestWork(fields=form.upload_fields, files=list(files), append_to=None if new else name, **options)
     stages = [[Work("ingest", "short", work.model_dump(by_alias=True), lane=PANELS.path(name))]]
-    order = Order("upload", PANELS, name, stages, files=files)
+    order = Order("upload", PANELS, name, stages, files=files, noted={name: True for name, on in options.items() if on})
     return submitter.submit(order) if form.dry_run else submitter.submit_version(order, PanelVersion(), new)

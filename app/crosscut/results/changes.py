@@ -27,7 +27,7 @@ router = APIRouter(prefix="/models/{name}", tags=["models"], responses=TABLE)
 class ChangesQuery(TableQuery):
     base: int | None = Field(None, ge=1, lt=2**31, description="By default, the finished version before `version`.")
     newest: bool = Field(False, description="Compare each version's own newest month, not the months that they share.")
-    limit: int = Field(100, ge=1, le=100_000, description="Rows in a JSON page.")
+    limit: int = Field(100, ge=1, description="Rows in a JSON page.")
 
 
 @router.get("/changes")

@@ -4,7 +4,6 @@ import csv
 import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from fastapi import Request, UploadFile
@@ -12,16 +11,16 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
-from crosscut.ingest.columns import MAX_COLUMNS
 from crosscut.ingest.forms.containers import Upload
 from crosscut.ingest.months import MonthData
 from crosscut.ingest.panel import Delivery
 from crosscut.ingest.schemas import UploadFields
 from crosscut.ingest.scoring import read_cross_section
+from crosscut.limits import Limits
 from crosscut.models.plan import Plan
 from crosscut.problems import ProblemError
+from crosscut.scratch import scratch_folder
 from crosscut.web.dependencies import MULTIPART
-from crosscut.web.limits import MAX_SCORE_BYTES
 from crosscut.web.queries import MonthText
 from crosscut_engine.months import format_month, parse_month
 from crosscut_engine.specs import Strict
@@ -66,14 +65,17 @@ _CONTENT: dict[str, type[Scoring]] = {"application/json": ScoreRows, MULTIPART: 
 SCHEMA = {"required": True, "content": {kind: {"schema": body.model_json_schema()} for kind, body in _CONTENT.items()}}
 
 
-def read_posted(body: ScoreRows | ScoreFile, plan: Plan) -> MonthData:
+def read_posted(body: ScoreRows | ScoreFile, plan: Plan, limits: Limits) -> MonthData:
+    # This runs in the API's own process, so a small file must not unpack into a large one.
+    most = limits.max_score_bytes
+    limits = limits.model_copy(update={"max_unpacked_bytes": most, "max_workbook_bytes": most, "max_cells": most // 8})
     spec = plan.spec
     needed = ["market_cap"] * spec.needs_market_caps + ["nyse"] * (spec.needs_market_caps and spec.kind == "premia")
     undated = parse_month(body.month) if body.month else max(plan.panel.months)
-    with TemporaryDirectory(prefix="crosscut-") as folder:
-        file, returns = (Upload(Path(folder, name), MAX_SCORE_BYTES) for name in ("file", "returns"))
+    with scratch_folder() as folder:
+        file, returns = (Upload(Path(folder, name), limits) for name in ("file", "returns"))
         if isinstance(body, ScoreRows):
-            _write_rows(body.rows, file.path)
+            _write_rows(body.rows, file.path, limits)
         else:
             for posted, upload in ((body.file, file), (body.returns, returns)):
                 if posted:
@@ -88,11 +90,12 @@ def read_posted(body: ScoreRows | ScoreFile, plan: Plan) -> MonthData:
     return month
 
 
-def _write_rows(rows: list[dict[str, Any]], path: Path) -> None:
+def _write_rows(rows: list[dict[str, Any]], path: Path, limits: Limits) -> None:
     """As CSV, so that rows and files are read by the same rules."""
     columns = list({column: None for row in rows for column in row})
-    if len(columns) > MAX_COLUMNS:
-        raise ProblemError(413, f"The rows have {len(columns)} keys, and the limit is {MAX_COLUMNS}. Remove some.")
+    limits.check("max_columns", len(columns), "Remove some")
+    # Rows may leave keys out, so a small body can stand for a large table.
+    limits.check("max_score_bytes", len(rows) * len(columns), "Send one month")
     with path.open("w", encoding="utf-8", newline="") as text:
         writer = csv.writer(text)
         writer.writerow(columns)

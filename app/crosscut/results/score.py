@@ -43,7 +43,7 @@ def score(
     with service.store.read() as session:
         served = find_served(session, name, query.version, PremiaSpec, PolicySpec)
     plan = plan_of(service.store, served.version.job_id)
-    month = read_posted(body, plan)
+    month = read_posted(body, plan, service.settings)
     warnings = _compare(service, plan, month)
     prediction = _predict(service, served, plan, month)
 

@@ -1,10 +1,13 @@
 """Connections to SQLite or Postgres."""
 
 import sqlite3
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+from filelock import FileLock
 from psycopg.pq import Format
+from pydantic_core import to_json
 from sqlalchemy import Connection, Engine, ExecutionContext, Row, Select, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
@@ -12,6 +15,15 @@ from sqlalchemy.orm import Session, sessionmaker
 from crosscut.store.tables import Base
 
 BUSY_SECONDS = 30
+# Left alone, psycopg waits minutes for a server that has vanished, and the server for ever for a process that is paused
+# while it holds a lock. The URL's query overrides each of these.
+POSTGRES_PATIENCE = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+    "options": f"-c idle_in_transaction_session_timeout={BUSY_SECONDS}s",
+}
 # Execution options for a read of bytes, which Postgres would otherwise send as hexadecimal text.
 BINARY = {"binary": True}
 
@@ -33,9 +45,21 @@ class Store:
         """A session that holds no transaction. Published versions never change, so reads need no snapshot."""
         return self._reads()
 
-    def write(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def write(self) -> Iterator[Session]:
         """One transaction, committed at the end of the `with` block."""
-        return self._writes.begin()
+        with self.turn(), self._writes.begin() as session:
+            yield session
+
+    def turn(self) -> AbstractContextManager[object]:
+        """On SQLite, every write and every checkpoint waits its turn.
+
+        Before 3.51.3, a checkpoint that races another connection's commit can corrupt a database in WAL mode. A commit
+        checkpoints after it has let go of SQLite's own lock, so only a lock around the whole of it rules that out.
+        """
+        if self.writer.name != "sqlite":
+            return nullcontext()
+        return FileLock(f"{self.writer.url.database}.lock", BUSY_SECONDS, mode=0o600, poll_interval=0.002)
 
     def close(self) -> None:
         self.reader.dispose()
@@ -47,10 +71,17 @@ def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
     return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _engine(url: str, **options: str) -> Engine:
-    if make_url(url).get_backend_name() != "sqlite":
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True, **options)
-    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, hide_parameters=True, **options)
+def dump_json(value: object) -> str:
+    """JSON has no NaN or infinity."""
+    return to_json(value, inf_nan_mode="null").decode()
+
+
+def _engine(url: str, **options: Any) -> Engine:
+    options |= {"hide_parameters": True, "json_serializer": dump_json}
+    if (parsed := make_url(url)).get_backend_name() != "sqlite":
+        patience = {name: value for name, value in POSTGRES_PATIENCE.items() if name not in parsed.query}
+        return create_engine(url, pool_pre_ping=True, connect_args=patience, **options)
+    engine = create_engine(url, connect_args={"timeout": BUSY_SECONDS}, **options)
     event.listen(engine, "connect", _prepare_sqlite)
     return engine
 

@@ -7,19 +7,21 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from crosscut.problems import ProblemError
 from crosscut.store.database import Store
 
 
 def migrate(store: Store) -> None:
-    with store.writer.begin() as connection:
+    _revision(store)
+    with store.write() as session:
         config = alembic_config()
-        config.attributes["connection"] = connection
+        config.attributes["connection"] = session.connection()
         command.upgrade(config, "head")
 
 
-def is_current(store: Store) -> bool:
-    with store.reader.connect() as connection:
-        return MigrationContext.configure(connection).get_current_revision() == _head()
+def require_current(store: Store) -> None:
+    if _revision(store) != _revisions()[0]:
+        raise ProblemError(503, "The database's schema is older than this release. Run `crosscut migrate`.")
 
 
 def alembic_config() -> Config:
@@ -28,6 +30,16 @@ def alembic_config() -> Config:
     return config
 
 
+def _revision(store: Store) -> str | None:
+    with store.reader.connect() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
+    if revision not in (None, *_revisions()):
+        found = f"The store has schema {revision}, from a newer release, and this one knows up to {_revisions()[0]}."
+        raise ProblemError(503, f"{found} Upgrade Crosscut. The store has not been changed.")
+    return revision
+
+
 @cache
-def _head() -> str | None:
-    return ScriptDirectory.from_config(alembic_config()).get_current_head()
+def _revisions() -> list[str]:
+    """Newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()]

@@ -1,5 +1,7 @@
 """Delete what nothing refers to, and give its room back."""
 
+import sqlite3
+from contextlib import suppress
 from itertools import accumulate
 
 from sqlalchemy import delete, exists, func, select
@@ -42,8 +44,11 @@ def collect(store: Store) -> bool:
 
 
 def shrink(store: Store) -> None:
-    """SQLite's file gets smaller. Postgres reuses the room, and returns what is at the end of a table."""
-    with store.reader.connect() as connection:
+    """SQLite's file gets smaller. Postgres reuses the room, and returns what is at the end of a table.
+
+    If the disk is too full even for this, the room can still be reused.
+    """
+    with suppress(sqlite3.OperationalError), store.reader.connect() as connection:
         if store.reader.name != "sqlite":
             connection.exec_driver_sql("VACUUM (SKIP_LOCKED) block_parts, upload_parts")
             return
@@ -51,5 +56,7 @@ def shrink(store: Store) -> None:
         assert sqlite is not None
         for _ in range(0, sqlite.execute("PRAGMA freelist_count").fetchone()[0], BATCH_PAGES):
             # Only a script runs this statement to its end.
-            sqlite.executescript(f"BEGIN IMMEDIATE; PRAGMA incremental_vacuum({BATCH_PAGES}); COMMIT")
-        sqlite.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            with store.turn():
+                sqlite.executescript(f"PRAGMA incremental_vacuum({BATCH_PAGES})")
+        with store.turn():
+            sqlite.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

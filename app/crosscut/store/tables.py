@@ -38,7 +38,42 @@ class Key(Base):
     id: Mapped[Id]
     name: Mapped[Name]
     sha256: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[str]
     created_at: Mapped[Created]
+    expires_at: Mapped[float | None]
+    revoked_at: Mapped[float | None]
+
+
+class AuditEntry(Base):
+    __tablename__ = "audit_entries"
+    id: Mapped[Id]
+    at: Mapped[Created]
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str] = mapped_column(index=True)
+    details: Mapped[Document]
+    request_id: Mapped[str | None]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    pid: Mapped[int]
+    queue: Mapped[str]
+    device: Mapped[str]
+    started_at: Mapped[Created]
+    seen_at: Mapped[Created]
+
+
+class UnitTime(Base):
+    """A bucket of the histogram of finished units. It outlives them, because a counter must never fall."""
+
+    __tablename__ = "unit_times"
+    task: Mapped[str] = mapped_column(primary_key=True)
+    bound: Mapped[float] = mapped_column(primary_key=True)
+    count: Mapped[int] = mapped_column(BigInteger)
+    seconds: Mapped[float]
 
 
 class Block(Base):
@@ -70,15 +105,18 @@ class UploadPart(Base):
 
 class Job(Base):
     __tablename__ = "jobs"
+    __table_args__ = (UniqueConstraint("submitted_by", "idempotency_key"),)
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[str]
     subject: Mapped[str] = mapped_column(index=True)  # the path of the panel, factors or model that it works on
-    idempotency_key: Mapped[str | None] = mapped_column(unique=True)
+    submitted_by: Mapped[str] = mapped_column(default="")  # a key's name
+    idempotency_key: Mapped[str | None]
     fingerprint: Mapped[str | None]  # of the request that had that key
     state: Mapped[str] = mapped_column(default="queued")
     result: Mapped[Document | None]
     error: Mapped[Document | None]
     created_at: Mapped[Created]
+    served_at: Mapped[float | None] = mapped_column(index=True)  # when a worker last took one of its units
     ended_at: Mapped[float | None]
 
 

@@ -3,23 +3,27 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI, Security
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
+from crosscut.access import routes as access
 from crosscut.access.middleware import RequireKey
 from crosscut.analyses import routes as analyses
 from crosscut.factors import routes as factors
 from crosscut.jobs import routes as jobs
 from crosscut.jobs.reconcile import reconciling
 from crosscut.models import routes as models
+from crosscut.operations import health
+from crosscut.operations import routes as operations
 from crosscut.panels import routes as panels
 from crosscut.results import assets, changes, importance, policy, premia, scatter, score, trades
 from crosscut.service import Service
-from crosscut.web import health
 from crosscut.web.caching import CacheReplies
 from crosscut.web.compression import Compress
-from crosscut.web.dependencies import NO_REPEATED_QUERY
+from crosscut.web.dependencies import CHECK_QUERY
 from crosscut.web.errors import RESPONSES, handle_errors
 from crosscut.web.limits import LimitBodies
+from crosscut.web.observing import Observe
 
 
 def create_app(service: Service) -> FastAPI:
@@ -41,15 +45,21 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     # `RequireKey` does the checking. The scheme is here for the OpenAPI document.
-    v1 = APIRouter(prefix="/v1", dependencies=[Security(HTTPBearer(auto_error=False)), NO_REPEATED_QUERY])
+    v1 = APIRouter(prefix="/v1", dependencies=[Security(HTTPBearer(auto_error=False)), CHECK_QUERY])
     results = premia, assets, importance, scatter, policy, trades, score, changes
-    for module in (panels, factors, models, jobs, *results, analyses):
+    for module in (panels, factors, models, jobs, *results, analyses, access, operations):
         v1.include_router(module.router)
     app.include_router(v1)
     app.include_router(health.router)
+    handle_errors(app)
+    # From the innermost.
     app.add_middleware(Compress)
     app.add_middleware(CacheReplies)
-    app.add_middleware(LimitBodies, max_upload_bytes=service.settings.max_upload_bytes)
+    app.add_middleware(LimitBodies, limits=service.settings)
     app.add_middleware(RequireKey, store=service.store)
-    handle_errors(app)
+    app.add_middleware(Observe)
+    if origins := service.settings.cors_origins.replace(",", " ").split():
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"]
+        )
     return app

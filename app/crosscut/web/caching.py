@@ -24,6 +24,7 @@ REVALIDATE = (b"cache-control", b"private, no-cache"), (b"vary", b"Accept-Encodi
 class Kept:
     headers: tuple[tuple[bytes, bytes], ...]
     body: bytes
+    operation: str
 
 
 class CacheReplies:
@@ -41,6 +42,7 @@ class CacheReplies:
         if served and (tag := _version_tag(scope, served)) in known:
             return await _not_modified(tag, send)
         if served and (kept := self._kept.get((tag, gzip))):
+            scope["state"]["operation"] = kept.operation
             await send({"type": "http.response.start", "status": 200, "headers": list(kept.headers)})
             return await send({"type": "http.response.body", "body": kept.body})
         start: Message | None = None
@@ -61,7 +63,7 @@ class CacheReplies:
                     return
                 first["headers"] += [*REVALIDATE, *([(b"etag", f"W/{tag}".encode())] if tag else [])]
                 if fixed_by and whole and len(body) <= MAX_BODY_BYTES:
-                    self._kept[tag, gzip] = Kept(tuple(first["headers"]), body)
+                    self._kept[tag, gzip] = Kept(tuple(first["headers"]), body, scope["route"].name)
                 await send(first)
             await send(message)
 

@@ -1,12 +1,14 @@
 """Parameters and checks that many routes share."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 from starlette.datastructures import ImmutableMultiDict
 
+from crosscut.access.audit import Act
 from crosscut.names import NAME_PATTERN
 from crosscut.problems import ProblemError, quote
 from crosscut.service import Service
@@ -35,8 +37,15 @@ async def _no_body(request: Request) -> None:
         raise ProblemError(422, "This route takes no body. To change a spec or a setting, make a new model or panel.")
 
 
-async def _no_repeated_query(request: Request) -> None:
+async def _act(request: Request) -> Act:
+    return Act(request.state.key, request.scope["route"].name, request.state.request_id)
+
+
+async def _check_query(request: Request) -> None:
     _refuse_repeats(request.query_params)
+    with suppress(ValueError):
+        rows = TypeAdapter(int).validate_python(limit) if (limit := request.query_params.get("limit")) else 0
+        request.app.state.service.settings.check("max_page_rows", rows, "Follow `next`, use `format`", 422)
 
 
 async def _no_repeated_fields(request: Request) -> None:
@@ -51,8 +60,9 @@ def _refuse_repeats(values: ImmutableMultiDict[str, Any], remedy: str = "", repe
 
 
 ServiceDep = Annotated[Service, Depends(_service)]
+ActDep = Annotated[Act, Depends(_act)]
 NameInPath = Annotated[str, Path(pattern=NAME_PATTERN)]
 NO_BODY = Depends(_no_body)
 NO_QUERY = Depends(_no_query)
-NO_REPEATED_QUERY = Depends(_no_repeated_query)
+CHECK_QUERY = Depends(_check_query)
 NO_REPEATED_FIELDS = Depends(_no_repeated_fields)

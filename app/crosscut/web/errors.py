@@ -7,14 +7,17 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import Scope
 
 from crosscut.jobs.idempotency import RepeatedError
 from crosscut.problems import Problem, ProblemError, quote
+from crosscut.store.failures import disk_full, is_unavailable
 
 MEDIA_TYPE = "application/problem+json"
 MAX_CAUSES = 10
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "5"}}
 RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"description": "A problem document.", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
     for status in ("4XX", "5XX")
@@ -23,33 +26,45 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 log = logging.getLogger(__name__)
 
 
-def problem_response(error: ProblemError, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    return JSONResponse(error.document, error.problem.status, headers, MEDIA_TYPE)
-
-
 def handle_errors(app: FastAPI) -> None:
-    for kind in (RepeatedError, ProblemError, RequestValidationError, HTTPException, OperationalError, Exception):
-        app.add_exception_handler(kind, _respond)
+    """These two replace FastAPI's own. Any other error reaches `Observe`."""
+
+    async def respond(request: Request, error: Exception) -> JSONResponse:
+        return response_for(error, request.scope)
+
+    for kind in (RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, respond)
 
 
-async def _respond(request: Request, error: Exception) -> JSONResponse:
+def response_for(error: Exception, scope: Scope) -> JSONResponse:
+    if isinstance(error, RepeatedError):
+        return JSONResponse(error.job.model_dump(mode="json"), 202, {"Idempotent-Replayed": "true"})
+    problem = disk_full(error) or _problem(error, scope)
+    status = problem.problem.status
+    return JSONResponse(problem.document, status, getattr(error, "headers", None) or HEADERS.get(status), MEDIA_TYPE)
+
+
+def _problem(error: BaseException, scope: Scope) -> ProblemError:
     match error:
-        case RepeatedError():
-            return JSONResponse(error.job.model_dump(mode="json"), 202, {"Idempotent-Replayed": "true"})
         case ProblemError():
-            return problem_response(error)
+            return error
         case RequestValidationError():
-            return problem_response(ProblemError(422, " ".join(map(_cause, error.errors()[:MAX_CAUSES]))))
+            return ProblemError(422, " ".join(map(_cause, error.errors()[:MAX_CAUSES])))
+        case HTTPException(__cause__=ProblemError() as cause):
+            # FastAPI wraps whatever is raised while it reads a body.
+            return cause
         case HTTPException(status_code=404 | 405):
-            detail = f"There is no route {request.method} {quote(request.url.path)}. /openapi.json lists the routes."
-            return problem_response(ProblemError(error.status_code, detail), error.headers)
+            route = f"{scope['method']} {quote(scope['path'])}"
+            return ProblemError(error.status_code, f"There is no route {route}. /openapi.json lists the routes.")
         case HTTPException():
-            return problem_response(ProblemError(error.status_code, error.detail), error.headers)
-        case OperationalError():
-            log.warning("The database is not available: %s", error.orig)
-            unavailable = ProblemError(503, "The database is not available. Try again shortly.")
-            return problem_response(unavailable, {"Retry-After": "5"})
-    return problem_response(ProblemError(500, "The service failed unexpectedly. Its log has the cause."))
+            return ProblemError(error.status_code, error.detail)
+        case ClientDisconnect():
+            return ProblemError(400, "The connection closed before the body was whole.")
+    if is_unavailable(error):
+        log.warning("The database is not available: %s", getattr(error, "orig", error))
+        return ProblemError(503, "The database is not available. Try again shortly.")
+    log.error("A request failed", exc_info=error)
+    return ProblemError(500, "The service failed unexpectedly. Its log has the cause, under this reply's X-Request-ID.")
 
 
 def _cause(error: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """A page of panels, factors, models, versions or jobs."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Request
 from pydantic import BaseModel, Field
@@ -11,19 +11,20 @@ from crosscut.names import NAME_PATTERN
 from crosscut.store.database import AnyRow, AnySelect
 from crosscut_engine.specs import Strict
 
+Filter = Annotated[str | None, Field(pattern=r"^[ -~]*$")]
 Item = TypeVar("Item", bound=BaseModel)
 
 
 class PageQuery(Strict):
-    limit: int = Field(100, ge=1, le=1000)
+    limit: int = Field(100, ge=1)
 
 
 class ListQuery(PageQuery):
     after: str | None = Field(None, pattern=NAME_PATTERN, description="The last name or id of the page before.")
 
 
-class VersionsQuery(PageQuery):
-    after: int | None = Field(None, ge=1, lt=2**31, description="The last version of the page before.")
+class NumberedQuery(PageQuery):
+    after: int | None = Field(None, ge=1, lt=2**31, description="The last number of the page before.")
 
 
 class Page(BaseModel, Generic[Item]):
@@ -35,7 +36,7 @@ class Page(BaseModel, Generic[Item]):
 def page(
     request: Request,
     session: Session,
-    query: ListQuery | VersionsQuery,
+    query: ListQuery | NumberedQuery,
     rows: AnySelect,
     key: InstrumentedAttribute[Any],
     describe: Callable[[AnyRow], Item],

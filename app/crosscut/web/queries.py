@@ -8,7 +8,7 @@ from crosscut.web.dependencies import VersionQuery
 from crosscut_engine.arrays import Flags, Integers
 from crosscut_engine.months import PATTERN, parse_month
 
-PAGE_ROWS, MAX_PAGE_ROWS = 20_000, 100_000
+PAGE_ROWS = 20_000
 
 MonthText = Annotated[str | None, Field(pattern=PATTERN, description="YYYY-MM")]
 
@@ -25,7 +25,7 @@ class TableQuery(WholeQuery):
     month: MonthText = None
     from_: MonthText = Field(None, alias="from")
     to: MonthText = None
-    limit: int = Field(PAGE_ROWS, ge=1, le=MAX_PAGE_ROWS, description="Rows in a JSON page.")
+    limit: int = Field(PAGE_ROWS, ge=1, description="Rows in a JSON page.")
     offset: int = Field(0, ge=0, lt=2**31, description="Rows before a JSON page.")
 
     @model_validator(mode="after")

@@ -1,7 +1,7 @@
 """A table as a page of JSON, or whole as CSV or Parquet."""
 
 import io
-import json
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pyarrow import parquet
 from pydantic import BaseModel, Field
 
+from crosscut.store.database import dump_json
 from crosscut.store.tables import Document
 from crosscut.web.caching import FIXED_BY
 from crosscut.web.queries import TableQuery, WholeQuery
@@ -42,7 +43,13 @@ class Chunk:
     """Some rows of a table, read only if they are needed. Every table has at least one chunk, to give its columns."""
 
     rows: int
-    load: Callable[[], pl.DataFrame]
+    read: Callable[[], pl.DataFrame]
+
+    def load(self) -> pl.DataFrame:
+        """With null for any number that is not finite."""
+        part = self.read()
+        odd = [cells.name for cells in part if cells.dtype.is_float() and not math.isfinite(cells.sum())]
+        return part.with_columns(pl.when(pl.col(name).is_finite()).then(name) for name in odd) if odd else part
 
 
 def frame(columns: Mapping[str, Any]) -> pl.DataFrame:
@@ -78,7 +85,7 @@ def table_reply(request: Request, query: TableQuery, table: pl.DataFrame | Seque
     body = io.BytesIO()
     body.write(b'{"data":')
     pl.concat(list(_page(chunks, query.offset, end)) or [pl.DataFrame()]).write_json(body)
-    body.write(f',"meta":{json.dumps(meta | {"rows": rows})},"next":{json.dumps(following)}}}'.encode())
+    body.write(f',"meta":{dump_json(meta | {"rows": rows})},"next":{dump_json(following)}}}'.encode())
     return Response(body.getvalue(), headers=headers, media_type="application/json")
 
 

@@ -23,6 +23,10 @@ def choose_device(name: Literal["auto", "cpu", "cuda"], spec: Spec | None = None
     return torch.device("cuda")
 
 
+def describe_device(name: Literal["auto", "cpu", "cuda"]) -> str:
+    return "cpu" if choose_device(name) == CPU else f"cuda: {torch.cuda.get_device_name()}"
+
+
 def rough_dtype(like: Tensor, inputs: int) -> torch.dtype:
     """The precision to train hidden layers in. bfloat16 pays on a CPU that has it, once products are wide enough."""
     native = torch.cpu._is_avx512_bf16_supported()

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from crosscut_engine.networks.stack import Member
+from crosscut_engine.premia.architectures import draw_widths
 from crosscut_engine.specs import PremiaSpec
 
 # Log-uniform ranges, for a target and inputs of unit variance. The paper's suit raw returns.
@@ -19,8 +20,6 @@ PENALTIES = {
 # a few months always asks for more, which suits next month's forecast but biases a premium averaged over five years.
 NOISE_MULTIPLES = 0.5, 2.0
 DROPOUT = 0.05, 0.25
-# Architectures are drawn as if there were at least this many inputs.
-MIN_INPUTS = 16
 
 
 def draw_member(seed: int, sample_shape: tuple[int, ...], inputs: int, spec: PremiaSpec) -> Member:
@@ -38,10 +37,6 @@ def draw_member(seed: int, sample_shape: tuple[int, ...], inputs: int, spec: Pre
     penalties = {name: log_uniform(*ranges[name]) for name in spec.method.penalties}
     if not spec.method.neural:
         return Member((), seed, 0, **penalties)  # type: ignore[arg-type]
-    k = max(inputs, MIN_INPUTS)
-    first = round(log_uniform(k / 2, 1.1 * k))
-    depth = int(random.integers(1, math.floor(math.log2(k / 2)), endpoint=True))
-    taper = 2 if random.random() < 0.5 else 1
-    widths = tuple(math.ceil(first / taper**layer) for layer in range(depth))
+    widths = draw_widths(random, inputs)
     learning_rate, dropout = log_uniform(*LEARNING_RATES), spec.dropout * random.uniform(*DROPOUT)
     return Member(widths, seed, learning_rate, dropout=dropout, **penalties)  # type: ignore[arg-type]

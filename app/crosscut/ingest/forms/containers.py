@@ -4,7 +4,7 @@ import csv
 import gzip
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -13,13 +13,11 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 
 from crosscut.ingest.forms.text import HEADER_LINES
 from crosscut.ingest.source import IsHeader
+from crosscut.limits import Limits
 from crosscut.names import listing
 from crosscut.problems import ProblemError
-from crosscut.settings import MAX_UNPACKED_BYTES
 
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# A workbook is read whole, into memory.
-MAX_WORKBOOK_BYTES = 2**30
 PIECE_BYTES = 8 * 2**20
 
 
@@ -28,7 +26,7 @@ class Upload:
     """A file in a scratch folder, which its reader may write to."""
 
     path: Path
-    max_bytes: int = MAX_UNPACKED_BYTES
+    limits: Limits = field(default_factory=Limits)
     tick: Callable[[], None] = lambda: None
 
     def start(self, size: int) -> bytes:
@@ -52,12 +50,7 @@ def _write_out(upload: Upload, packed: IO[bytes]) -> None:
     upload.path.unlink()
     with upload.path.open("wb") as plain:
         while piece := packed.read(PIECE_BYTES):
-            if plain.tell() + len(piece) > upload.max_bytes:
-                raise ProblemError(
-                    413,
-                    f"Unpacked, the file is past the limit of {upload.max_bytes:,} bytes. "
-                    "Split it, or raise CROSSCUT_MAX_UNPACKED_BYTES.",
-                )
+            upload.limits.check("max_unpacked_bytes", plain.tell() + len(piece), "Split the file")
             plain.write(piece)
             upload.tick()
 
@@ -79,9 +72,9 @@ def _is_workbook(upload: Upload) -> bool:
     with zipfile.ZipFile(upload.path) as archive:
         if not any(name.startswith("xl/workbook.") for name in archive.namelist()):
             return False
-        if sum(member.file_size for member in archive.infolist()) > min(upload.max_bytes, MAX_WORKBOOK_BYTES):
-            limit = f"{min(upload.max_bytes, MAX_WORKBOOK_BYTES):,}"
-            raise ProblemError(413, f"Unpacked, the workbook is past the limit of {limit} bytes. Save it as CSV.")
+        # A workbook is read whole, into memory.
+        size = sum(member.file_size for member in archive.infolist())
+        upload.limits.check("max_workbook_bytes", size, "Save it as CSV")
     return True
 
 

@@ -22,10 +22,17 @@ def open_source(upload: Upload, is_header: IsHeader) -> Source:
     with parsing():
         unpack(upload, is_header)
         source = _open(upload, is_header)
+    limits = upload.limits
+    limits.check("max_columns", len(source.header), "Remove some")
 
     def batches(positions: list[int], plain: set[int]) -> Iterator[Batch]:
+        rows = 0
         with parsing():
-            yield from ahead(source.batches(positions, plain))
+            for batch in ahead(source.batches(positions, plain)):
+                rows += len(batch[0])
+                limits.check("max_rows", rows, "Append the later months separately")
+                limits.check("max_cells", rows * len(positions), "Append the later months separately, `ignore` columns")
+                yield batch
 
     return replace(source, batches=batches)
 

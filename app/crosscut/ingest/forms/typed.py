@@ -56,7 +56,7 @@ def open_sas(path: Path, transport: bool) -> Source:
 def _source(names: list[str], frames: Callable[[list[str], int], Iterable[pl.DataFrame]]) -> Source:
     def batches(positions: list[int], _: set[int]) -> Iterator[Batch]:
         wanted, seen = [names[position] for position in positions], 0
-        for frame in frames(wanted, BATCH_CELLS // len(wanted)):
+        for frame in frames(wanted, max(BATCH_CELLS // len(wanted), 1)):
             yield seen + 1 + np.arange(len(frame)), [frame[name] for name in wanted]
             seen += len(frame)
 

@@ -1,7 +1,6 @@
 from fastapi import APIRouter
 
-from crosscut.problems import ProblemError
-from crosscut.store.schema import is_current
+from crosscut.store.schema import require_current
 from crosscut.web.dependencies import ServiceDep
 
 router = APIRouter(prefix="/health", tags=["health"])
@@ -15,6 +14,5 @@ async def live() -> dict[str, str]:
 @router.get("/ready")
 def ready(service: ServiceDep) -> dict[str, str]:
     """The database answers, and has this release's schema."""
-    if not is_current(service.store):
-        raise ProblemError(503, "The database's schema is not this release's. Run `crosscut migrate`.")
+    require_current(service.store)
     return {"status": "ready"}

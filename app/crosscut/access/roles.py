@@ -1,0 +1,17 @@
+"""Who may call what. A new route that is not a GET needs an analyst, unless it is named here."""
+
+import re
+from typing import Literal, get_args
+
+Role = Literal["reader", "analyst", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)  # each may do all that those before it may
+
+OPEN_PATHS = frozenset({"/health/live", "/health/ready", "/openapi.json"})
+FOR_ADMINS = re.compile(r"/v1/(keys|audit)")
+STORES_NOTHING = re.compile(r"/v1/models/[^/]+/(score|trades)")
+
+
+def role_for(method: str, path: str) -> Role:
+    if FOR_ADMINS.match(path):
+        return "admin"
+    return "reader" if method == "GET" or (method == "POST" and STORES_NOTHING.fullmatch(path)) else "analyst"
