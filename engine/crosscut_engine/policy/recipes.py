@@ -26,8 +26,9 @@ BUDGET = Budget(epochs=20, patience=3, from_start=True)
 # Where no formula gives the linear policy, training goes on from the formula's for this many steps. The learning
 # rate is a share of the largest slope.
 REFINING_STEPS, REFINING_RATE, REFINING_PENALTIES = 120, 0.02, (1, 0.5, 0.25, 0.1)
-# The formula's policy stands if the limits move less than this share of its tilt.
-BARELY_LIMITED = 0.02
+# The formula's policy stands if the limits move less than this share of its tilt. On simulated panels, validation
+# never preferred a refined policy below it.
+BARELY_LIMITED = 0.15
 # The paper gives no values for these three, so the validation months choose.
 PAPER_RATES, PAPER_PENALTIES, PAPER_DROPOUTS = (3e-3, 1e-2), (1e-5, 3e-4), (0.1, 0.3)
 PAPER_TUNING, PAPER_BUDGET = Budget(epochs=12, patience=4, cuts=(4,)), Budget(epochs=100, patience=8)
