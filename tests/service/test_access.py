@@ -96,7 +96,7 @@ def test_a_key_expires_and_is_revoked_at_once_in_every_api_process(api, tmp_path
         assert said() == said() == "served"
         assert api.patch("/v1/keys/brief", json={"expires_at": "2020-01-01T00:00:00Z"}).json()["state"] == "expired"
         assert "is expired" in said()
-        api.patch("/v1/keys/brief", json={"expires_at": "2999-01-01T00:00:00+01:00"})
+        api.patch("/v1/keys/brief", json={"expires_at": "2199-01-01T00:00:00+01:00"})
         assert said() == "served"
         api.delete("/v1/keys/brief").raise_for_status()
         assert "is revoked" in said()
@@ -108,9 +108,9 @@ def test_keys_on_the_command_line(api):
         done = CliRunner().invoke(app, ["keys", *words], env={"CROSSCUT_DATABASE_URL": api.database_url})
         return done.output.strip()
 
-    client = Api(api.port, key=keys("create", "shell", "--role", "analyst", "--expires", "2999-01-01"))
+    client = Api(api.port, key=keys("create", "shell", "--role", "analyst", "--expires", "2199-01-01"))
     assert client.get("/v1/panels").status_code == 200
-    assert "shell\tanalyst\tactive\t2999-01-01" in keys("list")
+    assert "shell\tanalyst\tactive\t2199-01-01" in keys("list")
     keys("expire", "shell")
     assert "is expired" in client.get("/v1/panels").json()["detail"]
     keys("revoke", "shell")

@@ -58,7 +58,9 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(column, frame, tmp_pa
         api = stack.enter_context(servers.start(column, tmp_path if url else disk, workers=1, url=url))
         api.upload("stocks", frame)
         api.fit("ols", "stocks", **OLS)
-        before, large = api.history("ols/sensitivities"), simulated_frame(months=50, assets=2500).to_parquet()
+        before = api.history("ols/sensitivities")
+        # Its blocks are several times its file, so there is room for the upload, and not for what a worker makes of it.
+        large = simulated_frame(months=26, assets=2500).assign(**{f"x{n}": 1 for n in range(80)}).to_parquet()
 
         for room in (len(large) // 2, len(large) + 2**21):
             with full(disk, but=room):

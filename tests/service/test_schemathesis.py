@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.support.servers import CROSSCUT, KEY
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-EXAMPLES = os.environ.get("CROSSCUT_TEST_EXAMPLES", "4")
+EXAMPLES = os.environ.get("CROSSCUT_TEST_EXAMPLES", "10")
 # Most requests name something that exists, so that they get past the 404. Deleting is tried on other names.
 CONFIG = """
 [dictionaries.names]

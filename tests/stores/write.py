@@ -32,7 +32,7 @@ READS = """panels/stocks panels/stocks?version=1 panels/stocks/coverage panels/b
 
 def rows():
     """The store has all but the last month."""
-    frame = simulated_frame(months=21, assets=12).rename(columns={"ret_next": "ret"})
+    frame = simulated_frame(months=22, assets=12).rename(columns={"ret_next": "ret"})
     return frame[["date", "asset", "ret", "mktcap", "half_spread", "industry", "momentum", "value"]].round(4)
 
 

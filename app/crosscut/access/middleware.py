@@ -4,7 +4,7 @@ from urllib.parse import parse_qs
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security.utils import get_authorization_scheme_param
 from sqlalchemy import bindparam, select
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crosscut.access.keys import STATE, hash_of
@@ -43,10 +43,10 @@ class RequireKey:
 
     def _look_up(self, key: str, scope: Scope) -> AnyRow | None:
         result = RESULT_PATH.match(scope["path"])
-        number = parse_qs(scope["query_string"]).get(b"version", [b""])[0]
+        number = QueryParams(scope["query_string"]).get("version", "")
         wanted = {
             "name": result and result[1],
-            "number": int(number) if number.isdigit() and len(number) < 10 else None,
+            "number": int(number) if re.fullmatch("[0-9]{1,9}", number) else None,
         }
         with self.store.reader.connect() as connection:
             return connection.execute(_ADMIT, {"sha256": hash_of(key), **wanted}).first()

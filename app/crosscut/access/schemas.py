@@ -7,8 +7,8 @@ from crosscut.access.roles import Role
 from crosscut.names import NAME_PATTERN
 from crosscut_engine.specs import Strict
 
-# A time near the calendar's ends cannot be written in every zone.
-Expiry = Annotated[AwareDatetime, Field(gt="2000-01-01T00:00:00Z", lt="3000-01-01T00:00:00Z")]
+# Pydantic takes a number of seconds past the year 2603 for milliseconds.
+Expiry = Annotated[AwareDatetime, Field(gt="2000-01-01T00:00:00Z", lt="2600-01-01T00:00:00Z")]
 
 
 class KeyRequest(Strict):

@@ -38,7 +38,8 @@ def require_size_classes(plan: Plan) -> None:
 
 def _check_size(spec: PremiaSpec, characteristics: int, limits: Limits) -> None:
     """A screened network sees few inputs, and a policy's layers are fixed."""
-    limits.check("max_draws", spec.search.draws, "Lower `search.draws`", 422)
+    if spec.method.searched:
+        limits.check("max_draws", spec.search.draws, "Lower `search.draws`", 422)
     if spec.method.neural and not spec.screen:
         limits.check(
             "max_network_weights", most_weights(characteristics), "Use the screen or a smaller `universe`", 422
