@@ -32,7 +32,7 @@ FAULTS = {
     "embedded": ["kill child", "kill worker", "kill api", "kill everything", "repeat", "pause"],
 }
 PHASES = ["upload", "fit"]
-SPEC = {"kind": "premia", "search": {"draws": 2}}
+SPEC = {"kind": "premia", "search": {"draws": 1}}
 RESULTS = ["panels/p/coverage", *(f"models/m/{path}" for path in ("premia", "forecasts?from=1900-01", "sensitivities"))]
 
 
@@ -67,7 +67,7 @@ class Cluster:
         for name in self.commands:
             self.start(name)
         self.api = Api(self.port, self.urls).once_ready()
-        self.file = simulated_frame(months=38, assets=2000).to_csv().encode()
+        self.file = simulated_frame(months=26, assets=1500).to_csv().encode()
 
     def start(self, name):
         environment = clean_environment(

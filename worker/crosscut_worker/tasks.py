@@ -8,19 +8,22 @@ from contextlib import suppress
 from billiard import active_children
 from celery import signals
 
-from crosscut.commands.processes import stop_with_parent
+from crosscut.commands.processes import STOP_SECONDS, stop_with_parent
 from crosscut.jobs.broker import DRAIN_TASK, Queue
-from crosscut.jobs.leases import stopping
+from crosscut.jobs.leases import queues_with_work, stopping
 from crosscut.jobs.workers import beat
 from crosscut.logs import configure_logs
 from crosscut.scratch import remove_abandoned_folders
 from crosscut.service import Service
 from crosscut.settings import Settings
+from crosscut.store.failures import STORE_ERRORS
 from crosscut_worker import QUEUE_VARIABLE
 from crosscut_worker.runner import drain, load_tasks
 
 STOP_SIGNAL = signal.SIGUSR2
+PATROL_SECONDS = 3
 
+busy = threading.Lock()
 service = Service(Settings())
 celery = service.broker.celery
 celery.conf.update(
@@ -38,7 +41,16 @@ celery.conf.update(
 
 @celery.task(name=DRAIN_TASK)  # type: ignore[untyped-decorator]
 def drain_queue(queue: Queue) -> None:
-    drain(service, queue)
+    with busy:
+        drain(service, queue)
+
+
+def _patrol(queue: Queue) -> None:
+    """After Redis restarts, Celery can stop taking messages for good. Then work starts a little later, not never."""
+    while not stopping.wait(PATROL_SECONDS):
+        with suppress(*STORE_ERRORS):
+            if not busy.locked() and queue in queues_with_work(service.store):
+                drain_queue.run(queue)
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
@@ -53,6 +65,13 @@ def _prepare(**_: object) -> None:
     queue = os.environ[QUEUE_VARIABLE]
     device = describe_device(service.settings.device if queue == "long" else "cpu")
     threading.Thread(target=beat, args=(service.store, queue, device), name="beat", daemon=True).start()
+    threading.Thread(target=_patrol, args=(queue,), name="patrol", daemon=True).start()
+
+
+@signals.worker_process_shutdown.connect  # type: ignore[untyped-decorator]
+def _let_the_patrol_hand_back(**_: object) -> None:
+    stopping.set()
+    busy.acquire(timeout=STOP_SECONDS)
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]

@@ -1,5 +1,4 @@
 import re
-from urllib.parse import parse_qs
 
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security.utils import get_authorization_scheme_param

@@ -1,4 +1,4 @@
-"""Child processes that stop together. One that is killed is started again."""
+"""Child processes that stop together. One that dies is started again, unless it could not start at all."""
 
 import os
 import signal
@@ -8,8 +8,9 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
-STOP_SECONDS = 8
+START_SECONDS, STOP_SECONDS = 60, 8
 MAX_DEFAULT_WORKERS = 8
 SUPERVISOR = "CROSSCUT_SUPERVISOR"
 
@@ -18,11 +19,14 @@ class Processes:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = {**os.environ, **environment, SUPERVISOR: str(os.getpid())}
         self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._started: dict[str, float] = {}
 
     def start(self, name: str, module: str, *arguments: object) -> None:
         # -P keeps a file in the working directory from shadowing a library.
-        command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
-        self._children[name] = subprocess.Popen(command, env=self._environment)
+        self._run(name, [sys.executable, "-P", "-m", module, *map(str, arguments)])
+
+    def _run(self, name: str, command: Any) -> None:
+        self._children[name], self._started[name] = subprocess.Popen(command, env=self._environment), time.monotonic()
 
     def start_workers(self, workers: int | None, threads: int) -> None:
         """The app cannot import the worker package, so it starts it by name."""
@@ -33,14 +37,15 @@ class Processes:
 
     def check(self) -> None:
         for name, child in self._children.items():
-            if child.poll() == -signal.SIGKILL:
-                print(f"The {name} was killed, and is starting again.", file=sys.stderr, flush=True)
-                self._children[name] = subprocess.Popen(child.args, env=self._environment)
-            elif child.returncode is not None:
-                sys.exit(f"The {name} stopped with status {child.returncode}, so the rest is stopping too.")
+            if (status := child.poll()) is None:
+                continue
+            if status > 0 and time.monotonic() - self._started[name] < START_SECONDS:
+                sys.exit(f"The {name} stopped with status {status}, so the rest is stopping too.")
+            print(f"The {name} stopped with status {status}, and is starting again.", file=sys.stderr, flush=True)
+            self._run(name, child.args)
 
     def wait(self) -> None:
-        """Until a child ends, or a signal asks to stop."""
+        """Until a child cannot start, or a signal asks to stop."""
         while True:
             time.sleep(0.2)
             self.check()

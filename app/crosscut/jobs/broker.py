@@ -1,21 +1,21 @@
 """Wake-up calls. A message names only a queue, so losing or repeating one does no harm."""
 
 import logging
+import sqlite3
 from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
 from celery import Celery
 from kombu.connection import Connection
 from kombu.transport import sqlalchemy as embedded
-from sqlalchemy import delete
+from sqlalchemy import delete, text
 
 # Short units have their own queue and process, so that they never wait behind training.
 Queue = Literal["short", "long"]
 QUEUES: tuple[Queue, ...] = get_args(Queue)
 DRAIN_TASK = "crosscut.drain"
-EMBEDDED_PATIENCE: dict[str, Any] = {"connect_args": {"timeout": 30}}
 # With no timeouts, a connection that is dropped silently hangs its publisher, and leaves its worker deaf.
-REDIS_PATIENCE = {
+REDIS_OPTIONS = {
     "socket_connect_timeout": 2,
     "socket_timeout": 5,
     "socket_keepalive": True,
@@ -28,14 +28,30 @@ embedded.Transport.polling_interval = 0.05
 log = logging.getLogger(__name__)
 
 
+class KeptJournal(sqlite3.Connection):
+    """With a journal that stays, and pages set aside, the embedded broker goes on working when its disk is full."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.execute("PRAGMA journal_mode=PERSIST")
+
+
+EMBEDDED_OPTIONS: dict[str, Any] = {"connect_args": {"timeout": 30, "factory": KeptJournal}}
+SET_ASIDE = (
+    "CREATE TABLE room AS SELECT zeroblob(500000) AS bytes",
+    "UPDATE room SET bytes = randomblob(500000)",
+    "DROP TABLE room",
+)
+
+
 class Broker:
     def __init__(self, url: str) -> None:
         self.celery = Celery("crosscut", broker=url, set_as_current=False)
         self.celery.conf.update(task_ignore_result=True, task_publish_retry=False)
         self._embedded = url.startswith("sqla")
-        self.celery.conf.broker_transport_options = patience = EMBEDDED_PATIENCE if self._embedded else REDIS_PATIENCE
+        self.celery.conf.broker_transport_options = options = EMBEDDED_OPTIONS if self._embedded else REDIS_OPTIONS
         # Giving up at once keeps a request from hanging while the broker is away.
-        self._options = patience | {"max_retries": 0}
+        self._options = options | {"max_retries": 0}
 
     def declare(self) -> None:
         """Create the embedded broker's queues. Workers that race to do so crash."""
@@ -43,6 +59,10 @@ class Broker:
             with self._connection() as connection:
                 for queue in QUEUES:
                     self.celery.amqp.queues[queue](connection.default_channel).declare()
+                with connection.default_channel.session as session:
+                    for statement in ("DROP TABLE IF EXISTS room", *SET_ASIDE):
+                        session.execute(text(statement))
+                        session.commit()
 
     def check(self) -> None:
         with self._connection() as connection:
