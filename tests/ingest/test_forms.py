@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crosscut.ingest.forms import text, typed
-from tests.support.files import sas_transport, stata, workbook, zipped
+from crosscut.problems import ProblemError
+from tests.support.files import as_bytes, sas_transport, stata, workbook, zipped
 
 CLEAN = """date,asset,ret_next,mktcap,sector,beta,value
 2020-01-31,001004,0.0125,1200.5,Retail,1.5,-0.25
@@ -154,3 +155,15 @@ def test_excel_keeps_every_digit(read):
 def test_a_month_with_no_returns_shows_its_decimal_commas_elsewhere(read):
     panel = read("date;asset;ret_next;mktcap;x\n2020-01;a;;1.234;0,5\n2020-01;b;;2.500,25;1,234\n")
     assert (panel.market_cap.tolist(), panel.x.tolist()) == ([1234, 2500.25], [0.5, pytest.approx(1.234)])
+
+
+@pytest.mark.parametrize("saving", ["zip", "gzip", "Stata daily dates", "SAS", "SAS transport 8", "Excel", "parquet"])
+@given(st.floats(0, 1), st.integers(0, 8), st.binary(max_size=4))
+def test_a_damaged_binary_file_is_read_or_refused_and_never_crashes(read, saving, share, cut, noise):
+    file = as_bytes(SAVINGS[saving])
+    at = int(share * len(file))
+    try:
+        outcome = len(read(file[:at] + noise + file[at + cut :]))
+    except ProblemError as error:
+        outcome = error.problem.status
+    assert outcome in (1, 2, 3, 4, 5, 413, 422)

@@ -73,7 +73,7 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(column, frame, tmp_pa
         # Deleting something gives back the room that SQLite's log has grown into.
         api.upload("spare", frame[:100])
         api.delete("/v1/panels/spare")
-        with full(disk, but=2**20):
+        with full(disk, but=2**19):
             submitted = api.submit("large", "large", kind="premia", search={"draws": 1})
             assert "disk that holds the database is full" in failure(api, submitted)
             same(api.history("ols/sensitivities"), before)

@@ -76,11 +76,17 @@ def _run(service: Service, lease: Lease, task: Task) -> set[Queue]:
 
 def _fail(lease: Lease, error: Exception) -> None:
     problem = error if isinstance(error, ProblemError) else disk_full(error) or out_of_memory(error)
-    log.log(logging.INFO if problem is error else logging.ERROR, "unit failed: %s", error, exc_info=not problem)
+    log.log(
+        logging.INFO if problem and problem.problem.status < 500 else logging.ERROR,
+        "unit failed: %s",
+        error,
+        exc_info=not problem,
+    )
     unexpected = f"A worker failed with {type(error).__name__} in the {lease.task} stage. Its log has the cause."
     _when_stored(lambda: lease.fail(problem or ProblemError(500, unexpected)))
-    if collect(lease.store):
-        shrink(lease.store)
+    with suppress(*STORE_ERRORS):
+        if collect(lease.store):
+            shrink(lease.store)
 
 
 def _when_stored(write: Callable[[], None]) -> None:

@@ -25,7 +25,7 @@ def save_upload(store: Store, job_id: str, files: Mapping[str, BinaryIO]) -> Non
         for part, (size, data) in enumerate(
             ahead((len(piece), CODEC.compress(piece, asbytes=True)) for piece in pieces)
         ):
-            with store.write() as session:
+            with store.write(bulk=True) as session:
                 session.execute(insert(UploadPart).values(job_id=job_id, field=field, part=part, size=size, data=data))
 
 

@@ -68,7 +68,7 @@ class BlockWriter:
     def _write(self, pending: dict[str, bytes]) -> None:
         if not pending:
             return
-        with self._store.write() as session:
+        with self._store.write(bulk=True) as session:
             # Touching a block that is already there keeps the collector off it until something refers to it.
             session.execute(update(Block).where(Block.hash.in_(pending)).values(touched_at=Now()))
             # Writers insert in one order, so they cannot deadlock.

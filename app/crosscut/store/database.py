@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from filelock import FileLock
 from psycopg.pq import Format
 from pydantic_core import to_json
 from sqlalchemy import Connection, Engine, ExecutionContext, Row, Select, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session, sessionmaker
 
+from crosscut.store.sqlite_file import BUSY_SECONDS, turn_to_write
 from crosscut.store.tables import Base
 
-BUSY_SECONDS = 30
 # Left alone, psycopg waits minutes for a server that has vanished, and the server for ever for a process that is paused
 # while it holds a lock. The URL's query overrides each of these.
 POSTGRES_PATIENCE = {
@@ -46,20 +45,13 @@ class Store:
         return self._reads()
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """One transaction, committed at the end of the `with` block."""
-        with self.turn(), self._writes.begin() as session:
+    def write(self, bulk: bool = False) -> Iterator[Session]:
+        """One transaction, committed at the end of the `with` block. A `bulk` one adds blocks or an upload."""
+        with self.turn(bulk), self._writes.begin() as session:
             yield session
 
-    def turn(self) -> AbstractContextManager[object]:
-        """On SQLite, every write and every checkpoint waits its turn.
-
-        Before 3.51.3, a checkpoint that races another connection's commit can corrupt a database in WAL mode. A commit
-        checkpoints after it has let go of SQLite's own lock, so only a lock around the whole of it rules that out.
-        """
-        if self.writer.name != "sqlite":
-            return nullcontext()
-        return FileLock(f"{self.writer.url.database}.lock", BUSY_SECONDS, mode=0o600, poll_interval=0.002)
+    def turn(self, bulk: bool = False) -> AbstractContextManager[object]:
+        return turn_to_write(str(self.writer.url.database), bulk) if self.writer.name == "sqlite" else nullcontext()
 
     def close(self) -> None:
         self.reader.dispose()

@@ -8,7 +8,14 @@ from sqlalchemy import exc
 
 from crosscut.problems import ProblemError
 
-STORE_ERRORS = (exc.SQLAlchemyError, filelock.Timeout)
+
+class NoRoomError(ProblemError):
+    def __init__(self, place: str) -> None:
+        remedy = "What was stored before is whole. Free some space, then try again."
+        super().__init__(507, f"The disk that holds {place} is full. {remedy}")
+
+
+STORE_ERRORS = (exc.SQLAlchemyError, filelock.Timeout, NoRoomError)
 POSTGRES_DISK_FULL = "53100"
 
 
@@ -20,13 +27,11 @@ def is_unavailable(error: BaseException) -> bool:
 
 def disk_full(error: BaseException | None) -> ProblemError | None:
     """The problem to report, if that is the cause of the error."""
-    if error is None:
-        return None
+    if error is None or isinstance(error, NoRoomError):
+        return error
     in_store = getattr(error, "sqlstate", None) == POSTGRES_DISK_FULL or (
         getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
     )
     if in_store or (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
-        place = "the database" if in_store else "temporary files (TMPDIR)"
-        remedy = "What was stored before is whole. Free some space, then try again."
-        return ProblemError(507, f"The disk that holds {place} is full. {remedy}")
+        return NoRoomError("the database" if in_store else "temporary files (TMPDIR)")
     return disk_full(error.__cause__)

@@ -10,6 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from crosscut.store.blocks import TRANSACTION_BYTES
 from crosscut.store.clock import Now
 from crosscut.store.database import Store
+from crosscut.store.failures import NoRoomError
 from crosscut.store.tables import Base, Block, BlockPart, ModelOutput, Output, Unit
 
 BATCH_BYTES, BATCH_BLOCKS = 4 * TRANSACTION_BYTES, 2000
@@ -48,7 +49,7 @@ def shrink(store: Store) -> None:
 
     If the disk is too full even for this, the room can still be reused.
     """
-    with suppress(sqlite3.OperationalError), store.reader.connect() as connection:
+    with suppress(sqlite3.OperationalError, NoRoomError), store.reader.connect() as connection:
         if store.reader.name != "sqlite":
             connection.exec_driver_sql("VACUUM (SKIP_LOCKED) block_parts, upload_parts")
             return
