@@ -11,6 +11,7 @@ from crosscut.store.blocks import TRANSACTION_BYTES
 from crosscut.store.clock import Now
 from crosscut.store.database import Store
 from crosscut.store.failures import NoRoomError
+from crosscut.store.sqlite_file import empty_log
 from crosscut.store.tables import Base, Block, BlockPart, ModelOutput, Output, Unit
 
 BATCH_BYTES, BATCH_BLOCKS = 4 * TRANSACTION_BYTES, 2000
@@ -59,5 +60,5 @@ def shrink(store: Store) -> None:
             # Only a script runs this statement to its end.
             with store.turn():
                 sqlite.executescript(f"PRAGMA incremental_vacuum({BATCH_PAGES})")
-        with store.turn():
-            sqlite.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    with store.turn():
+        empty_log(str(store.reader.url.database))

@@ -33,7 +33,11 @@ def turn_to_write(database: str, bulk: bool) -> Iterator[None]:
             if not disk_full(error):
                 raise
             reserve.unlink(missing_ok=True)
-            with suppress(sqlite3.Error), closing(sqlite3.connect(database)) as connection:
-                # The log is then written from its start again, and need not grow.
-                connection.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+            empty_log(database)
             raise NoRoomError("the database") from error
+
+
+def empty_log(database: str) -> None:
+    """Call it in turn. It gives up on a long read, such as a backup, because writers wait behind it."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(database, timeout=1)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

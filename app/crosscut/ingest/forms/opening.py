@@ -12,6 +12,7 @@ from crosscut.ingest.forms.typed import open_parquet, open_sas, open_stata
 from crosscut.ingest.source import Batch, IsHeader, Source
 from crosscut.jobs.leases import INTERRUPTIONS
 from crosscut.problems import ProblemError
+from crosscut.store.failures import disk_full
 
 STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
 SAS = bytes(12) + bytes.fromhex("c2ea8160")
@@ -45,7 +46,7 @@ def parsing() -> Iterator[None]:
     except (ProblemError, MemoryError, *INTERRUPTIONS):
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.errno:
+        if disk_full(error):
             raise
         cause = "it is not UTF-8 text" if isinstance(error, UnicodeDecodeError) else str(error)[:200]
         detail = f"The file cannot be read: {cause}. Save it again as UTF-8 CSV, or as Parquet."
