@@ -24,9 +24,12 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Each column's tests share a service, so they stay in one process."""
-    for item in items:
+    for item in items[:]:
         if column := getattr(item, "callspec", None) and item.callspec.params.get("column"):
             item.add_marker(pytest.mark.xdist_group(column))
+            usual = item.get_closest_marker("usually_on")
+            if usual and column != usual.args[0] and not os.environ.get("CROSSCUT_TEST_EVERYTHING"):
+                items.remove(item)
 
 
 @pytest.fixture(scope="session")

@@ -131,7 +131,7 @@ def test_analyses_are_listed_and_bad_ones_refused_at_submission(api):
     for model, request, said in [
         ("deep", {"kind": "bootstrap"}, "is a policy model"),
         ("ols", {"kind": "bootstrap", "by": "sector"}, "no label 'sector'"),
-        ("ols", {"kind": "bootstrap", "resamples": 1001}, "1000"),
+        ("ols", {"kind": "bootstrap", "resamples": 1001}, "limit of 1,000"),
         ("ols", {"kind": "sorts", "characteristic": "nope"}, "no characteristic 'nope'"),
         ("ols", {"kind": "evaluation", "to": "2010-01"}, "No month"),
         ("ols", {"kind": "nope"}, "'evaluation'"),

@@ -57,6 +57,7 @@ def answered(response):
 
 @pytest.mark.parametrize("column", ["embedded"], indirect=True)
 @pytest.mark.parametrize("name", PANELS)
+@pytest.mark.usually_on("embedded")
 def test_every_route_answers(api, column, name):
     api.upload(name, PANELS[name](simulated_frame(months=31, assets=20)))
     policy = {"kind": "policy", "max_weight": None, "train_months": 9, "valid_months": 3}

@@ -42,6 +42,7 @@ def test_appends_and_refits_equal_a_fresh_fit_and_leave_old_versions_alone(api, 
     assert empty.get("/v1/panels/stocks?version=1").json()["last_month"] == "2015-11"
 
 
+@pytest.mark.usually_on("deployed")
 def test_restating_a_month_retrains_only_the_windows_that_read_it(api, empty, frame, specs):
     at = frame.date == "2015-03"
     empty.upload("stocks", frame.assign(value=frame.value.mask(at, -frame.value)))

@@ -72,6 +72,7 @@ def test_forecasts_and_sensitivities_come_from_the_year_before(api, frame, slope
     ("transform", "refit", "first_served"),
     [("standardise", "fiscal_year", "2011-06"), ("rank", "month", "2010-01"), ("none", "calendar_year", "2010-12")],
 )
+@pytest.mark.usually_on("deployed")
 def test_other_transforms_and_schedules(api, frame, transform, refit, first_served):
     api.upload(transform, frame[frame.date < "2011-09"])
     api.fit(transform, transform, kind="premia", transform=transform, refit=refit, search={"draws": 1})

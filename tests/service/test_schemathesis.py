@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.servers import CROSSCUT, KEY
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -22,6 +24,7 @@ parameters = { "path.name" = "absent" }
 """
 
 
+@pytest.mark.usually_on("deployed")
 def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(empty, frame, specs, tmp_path):
     for name in ("ols", "linear"):
         empty.upload(name, frame)

@@ -43,6 +43,7 @@ def removed_after(frame, cut):
 @pytest.mark.parametrize(
     ("change", "cut"), [(scrambled_after, CUTS[0]), (scrambled_after, CUTS[1]), (removed_after, CUTS[0])]
 )
+@pytest.mark.usually_on("embedded")
 def test_the_future_changes_nothing_in_the_past(api, refitted, frame, change, cut):
     other = refitted(change(frame, cut))
     for path in PER_ASSET:

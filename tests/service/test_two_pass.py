@@ -10,6 +10,7 @@ def betas(api, panel, **request):
     return api.get(f"/v1/panels/{request['name']}").json()
 
 
+@pytest.mark.usually_on("embedded")
 def test_sheppards_published_premia_and_shankens_errors(api, published_data):
     data = pd.read_csv(published_data / "sheppard.csv", index_col="date")
     factors, excess = data[["HML", "SMB", "VWMe"]], data.filter(regex=r"S\dV\d").sub(data.RF, axis=0)

@@ -17,6 +17,8 @@ from crosscut_engine.months import format_month
 from crosscut_engine.simulation import CHARACTERISTICS, SLOPES, simulate
 
 PANEL, PREMIA, POLICY = "demo", "demo-premia", "demo-policy"
+# Eight characteristics need fewer draws than the default.
+SPECS = {PREMIA: {"kind": "premia", "search": {"draws": 16}}, POLICY: {"kind": "policy"}}
 MONTHS, ASSETS = 133, 500
 SHOWN = 5
 
@@ -28,8 +30,8 @@ def run_demo(service: Embedded) -> None:
         with Progress(console=console) as progress:
             upload = api.post(f"/panels/{PANEL}", files={"file": _panel()})
             _follow(api, service, progress, f"Uploading {MONTHS} months of {ASSETS} assets", upload, f"/panels/{PANEL}")
-            for name, kind in ((PREMIA, "premia"), (POLICY, "policy")):
-                fit = api.post("/models", json={"name": name, "panel": PANEL, "spec": {"kind": kind}})
+            for name, spec in SPECS.items():
+                fit = api.post("/models", json={"name": name, "panel": PANEL, "spec": spec})
                 _follow(api, service, progress, f"Fitting {name}", fit, f"/models/{name}")
         for show in (_premia, _weights, _performance):
             console.print(show(api))

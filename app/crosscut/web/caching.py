@@ -22,6 +22,7 @@ REVALIDATE = (b"cache-control", b"private, no-cache"), (b"vary", b"Accept-Encodi
 
 @dataclass(frozen=True)
 class Kept:
+    tag: str
     headers: tuple[tuple[bytes, bytes], ...]
     body: bytes
     operation: str
@@ -30,7 +31,7 @@ class Kept:
 class CacheReplies:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
-        # Only the event loop touches this, so it needs no lock.
+        # Only the event loop touches this, so it needs no lock. A URL's new version takes the old one's place.
         self._kept: LRUCache[object, Kept] = LRUCache(CACHE_BYTES, lambda kept: len(kept.body) + ENTRY_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,7 +42,7 @@ class CacheReplies:
         gzip, served = accepts_gzip(request), scope.get("state", {}).get("served")
         if served and (tag := _version_tag(scope, served)) in known:
             return await _not_modified(tag, send)
-        if served and (kept := self._kept.get((tag, gzip))):
+        if served and (kept := self._kept.get((_place(scope), gzip))) and kept.tag == tag:
             scope["state"]["operation"] = kept.operation
             await send({"type": "http.response.start", "status": 200, "headers": list(kept.headers)})
             return await send({"type": "http.response.body", "body": kept.body})
@@ -63,17 +64,22 @@ class CacheReplies:
                     return
                 first["headers"] += [*REVALIDATE, *([(b"etag", f"W/{tag}".encode())] if tag else [])]
                 if fixed_by and whole and len(body) <= MAX_BODY_BYTES:
-                    self._kept[tag, gzip] = Kept(tuple(first["headers"]), body, scope["route"].name)
+                    self._kept[_place(scope), gzip] = Kept(
+                        _version_tag(scope, fixed_by), tuple(first["headers"]), body, scope["route"].name
+                    )
                 await send(first)
             await send(message)
 
         return await self.app(scope, receive, tagging)
 
 
+def _place(scope: Scope) -> tuple[object, ...]:
+    """A page's `next` holds the scheme and the host."""
+    return scope["scheme"], Headers(scope=scope).get("host"), scope["path"], scope["query_string"]
+
+
 def _version_tag(scope: Scope, job_id: str) -> str:
-    # A page's `next` holds the scheme and the host.
-    place = scope["scheme"], Headers(scope=scope).get("host"), scope["path"], scope["query_string"]
-    return _tag(repr((RELEASE, job_id, place)).encode())
+    return _tag(repr((RELEASE, job_id, _place(scope))).encode())
 
 
 def _tag(content: bytes) -> str:
