@@ -5,7 +5,7 @@ from random import Random
 
 from tests.support.faults import cluster
 from tests.support.postgres import PASSWORD
-from tests.support.servers import KEY
+from tests.support.servers import KEY, until
 
 QUICK = {
     "deployed": [("kill postgres", "upload"), ("kill redis", "fit"), ("pause", "fit")],
@@ -19,6 +19,8 @@ def test_a_fault_loses_only_time_and_the_log_keeps_its_secrets(column, tmp_path)
             service.run(fault, phase, 0.3, Random(0))
         job = service.api.get("/v1/jobs").json()["data"][0]["id"]
         service.api.get(f'/v1/{KEY}%0A"forged', headers={"X-Request-ID": "desk-7"})
+        # A request is logged after it is answered.
+        until(lambda: "desk-7" in (tmp_path / "log").read_text())
     log = (tmp_path / "log").read_text()
     assert (KEY in log, PASSWORD in log) == (False, False)
     records = [json.loads(line) for line in log.splitlines() if line.startswith("{")]

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 
-from crosscut.commands.processes import stop_with_supervisor
+from crosscut.commands.processes import SUPERVISOR, stop_with_supervisor
 from crosscut.settings import Settings
 from crosscut_worker import QUEUE_VARIABLE
 
@@ -19,7 +19,9 @@ def main(queue: str, processes: str) -> None:
     # The pool's processes inherit these, and each numerical library reads them as it loads.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(settings.threads)))
     os.environ.update(KEEP_MEMORY | dict(os.environ))
-    os.environ[QUEUE_VARIABLE] = queue
+    os.environ.update({QUEUE_VARIABLE: queue, SUPERVISOR: str(os.getpid())})
+    # Removing the pool's semaphores is left to their tracker, which would warn of it.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:semaphore_tracker")
     if queue == "long" and settings.device == "cuda":
         from crosscut_engine.networks.devices import choose_device
 

@@ -1,14 +1,16 @@
 """The Celery application, and its one task."""
 
+import logging
 import os
 import signal
 import threading
+import time
 from contextlib import suppress
 
 from billiard import active_children
 from celery import signals
 
-from crosscut.commands.processes import STOP_SECONDS, stop_with_parent
+from crosscut.commands.processes import STOP_SECONDS, stop_with_supervisor
 from crosscut.jobs.broker import DRAIN_TASK, Queue
 from crosscut.jobs.leases import queues_with_work, stopping
 from crosscut.jobs.workers import beat
@@ -20,9 +22,11 @@ from crosscut.store.failures import STORE_ERRORS
 from crosscut_worker import QUEUE_VARIABLE
 from crosscut_worker.runner import drain, load_tasks
 
-STOP_SIGNAL = signal.SIGUSR2
+# The pool replaces the handler of any signal that ends a process by default.
+STOP_SIGNAL = signal.SIGURG
 PATROL_SECONDS = 3
 
+log = logging.getLogger(__name__)
 busy = threading.Lock()
 service = Service(Settings())
 celery = service.broker.celery
@@ -48,15 +52,18 @@ def drain_queue(queue: Queue) -> None:
 def _patrol(queue: Queue) -> None:
     """After Redis restarts, Celery can stop taking messages for good. Then work starts a little later, not never."""
     while not stopping.wait(PATROL_SECONDS):
-        with suppress(*STORE_ERRORS):
-            if not busy.locked() and queue in queues_with_work(service.store):
-                drain_queue.run(queue)
+        try:
+            with suppress(*STORE_ERRORS):
+                if not busy.locked() and queue in queues_with_work(service.store):
+                    drain_queue.run(queue)
+        except Exception:
+            log.exception("The patrol failed, and will look again")
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
 def _prepare(**_: object) -> None:
     signal.signal(STOP_SIGNAL, lambda *_: stopping.set())
-    stop_with_parent(os.getppid())
+    stop_with_supervisor()
     configure_logs(service.settings)
     remove_abandoned_folders()
     load_tasks()
@@ -82,6 +89,16 @@ def _configure_logs(**_: object) -> None:
 @signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]
 def _stop_pool(**_: object) -> None:
     """Celery waits for the task, which would last as long as there is work. This has it hand its unit back."""
-    for child in active_children():
-        with suppress(ProcessLookupError):
-            os.kill(child.pid, STOP_SIGNAL)
+    threading.Thread(target=_stop_children, name="stop", daemon=True).start()
+
+
+def _stop_children() -> None:
+    """The signal is repeated for a process that is still starting."""
+    deadline = time.monotonic() + STOP_SECONDS
+    while (children := active_children()) and time.monotonic() < deadline:
+        for child in children:
+            with suppress(ProcessLookupError):
+                os.kill(child.pid, STOP_SIGNAL)
+        time.sleep(0.1)
+    # The pool's own clean-up takes seconds, and can wait for ever on a lock that a dead process held.
+    os._exit(0)

@@ -26,7 +26,9 @@ class Processes:
         self._run(name, [sys.executable, "-P", "-m", module, *map(str, arguments)])
 
     def _run(self, name: str, command: Any) -> None:
-        self._children[name], self._started[name] = subprocess.Popen(command, env=self._environment), time.monotonic()
+        # Logs go to standard error. Standard output is kept for results, and Celery writes its farewells there.
+        self._children[name] = subprocess.Popen(command, env=self._environment, stdout=subprocess.DEVNULL)
+        self._started[name] = time.monotonic()
 
     def start_workers(self, workers: int | None, threads: int) -> None:
         """The app cannot import the worker package, so it starts it by name."""
@@ -61,20 +63,18 @@ class Processes:
             child.wait()
 
 
-def stop_with_parent(parent: int) -> None:
+def stop_with_supervisor() -> None:
     """A process whose parent is killed would otherwise keep its port, and its work, for ever."""
 
-    def watch() -> None:
+    def watch(parent: int) -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(STOP_SECONDS)
+        os._exit(1)
 
-    threading.Thread(target=watch, name="parent", daemon=True).start()
-
-
-def stop_with_supervisor() -> None:
     if supervisor := os.environ.pop(SUPERVISOR, None):
-        stop_with_parent(int(supervisor))
+        threading.Thread(target=watch, args=(int(supervisor),), name="parent", daemon=True).start()
 
 
 @contextmanager

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from crosscut.models.cache import VersionCache
 from crosscut.models.plan import Role
 from crosscut.store.blocks import Span, read_arrays, read_spans
 from crosscut.store.tables import Block, Document, ModelOutput, ModelVersion, Output
@@ -21,6 +22,7 @@ CACHED_MONTHS = 20_000
 # A block never changes, so this cannot go stale. It spares an asset's history from reading every month's ids.
 _ids: LRUCache[str, NDArray[np.bytes_]] = LRUCache(128 * 2**20, getsizeof=lambda ids: ids.nbytes)
 _ids_lock = threading.Lock()
+_outputs: VersionCache[list["StoredOutput"]] = VersionCache(CACHED_MONTHS, len)
 
 
 class StoredOutput(NamedTuple):
@@ -52,13 +54,10 @@ def stored_outputs(
     session: Session, version: ModelVersion, role: Role, span: tuple[int, int] | None = ALL_MONTHS
 ) -> list[StoredOutput]:
     """The months within `span`, oldest first. With no span, the newest month."""
-    every = _every_output(session, version, role)
+    every = _outputs.get(version, role, lambda: _every_output(session, version, role))
     return [stored for stored in every if span[0] <= stored.month <= span[1]] if span else every[-1:]
 
 
-@cached(
-    LRUCache(CACHED_MONTHS, getsizeof=len), key=lambda _, version, role: (version.job_id, role), lock=threading.Lock()
-)
 def _every_output(session: Session, version: ModelVersion, role: Role) -> list[StoredOutput]:
     query = (
         select(ModelOutput.month, ModelOutput.known_at, Output.ids, Output.block, Block.size, Output.details)

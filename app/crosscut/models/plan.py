@@ -107,7 +107,7 @@ def columns_of(spec: Spec, panel: PanelVersion) -> list[int]:
     return positions_of(spec.universe.characteristics if isinstance(spec, PremiaSpec) else None, panel.characteristics)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=8)
 def plan_of(store: Store, job_id: str) -> Plan:
     """That of the model version which a job makes, or made."""
     query = select(Model.spec, PanelVersion).select_from(ModelVersion).join(Model)

@@ -4,12 +4,11 @@ A month's block has a row for each statistic and group, and a column for each ch
 groupings in order, each with its groups and their sizes.
 """
 
-import threading
 from dataclasses import dataclass
 
 import numpy as np
-from cachetools import LRUCache, cached
 
+from crosscut.models.cache import VersionCache
 from crosscut.models.outputs import stored_outputs
 from crosscut.problems import ProblemError, quote
 from crosscut.store.blocks import read_spans
@@ -44,13 +43,15 @@ def layout(groups: dict[str | None, Groups], breakpoints: str) -> Document:
     return {"groupings": listed, "breakpoints": breakpoints}
 
 
-@cached(
-    LRUCache(256 * 2**20, getsizeof=lambda grouped: grouped.values.nbytes + 1),
-    key=lambda store, version, *rest: (version.job_id, *rest),
-    lock=threading.Lock(),
-)
-def read_summary(store: Store, version: ModelVersion, statistic: str, by: str | None, columns: int, /) -> Grouped:
-    """One of `STATISTICS` in sample, or `debiased`. A version never changes, so the result can be kept."""
+_summaries: VersionCache[Grouped] = VersionCache(256 * 2**20, lambda grouped: grouped.values.nbytes)
+
+
+def read_summary(store: Store, version: ModelVersion, statistic: str, by: str | None, columns: int) -> Grouped:
+    """One of `STATISTICS` in sample, or `debiased`."""
+    return _summaries.get(version, (statistic, by), lambda: _read(store, version, statistic, by, columns))
+
+
+def _read(store: Store, version: ModelVersion, statistic: str, by: str | None, columns: int) -> Grouped:
     with store.read() as session:
         stored = stored_outputs(session, version, "debiased" if statistic == "debiased" else "in_sample")
         found, spans = [], []
