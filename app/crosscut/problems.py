@@ -5,8 +5,6 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-QUOTED_LENGTH = 60
-
 
 class Problem(BaseModel):
     type: str = "about:blank"
@@ -25,9 +23,3 @@ class ProblemError(Exception):
     @property
     def document(self) -> dict[str, Any]:
         return self.problem.model_dump(exclude_none=True)
-
-
-def quote(value: object) -> str:
-    """A user's text, short enough and escaped enough for a message."""
-    text = str(value)
-    return repr(text if len(text) <= QUOTED_LENGTH else text[:QUOTED_LENGTH] + "...")

@@ -10,6 +10,9 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
+# An excess return can fall a little below -100%.
+LOWEST_RETURN = -1.1
+
 
 @dataclass(frozen=True)
 class CrossSection:

@@ -1,2 +1,6 @@
-class UnfittableError(ValueError):
-    """The data cannot support the spec. The message gives the cause and the remedy."""
+class InputError(ValueError):
+    """What the user gave cannot be used. The message gives the cause and the remedy."""
+
+
+class UnfittableError(InputError):
+    """The data cannot support the spec."""

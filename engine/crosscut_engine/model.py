@@ -1,23 +1,29 @@
-"""A fitted model that scores raw cross-sections, with no server."""
+"""Fit a model on arrays, or load an exported one, and score raw cross-sections, with no server."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import TypeAdapter
+from numpy.typing import ArrayLike, NDArray
 
 from crosscut_engine import EXPORT_FORMAT
-from crosscut_engine.arrays import Floats, Integers
-from crosscut_engine.errors import UnfittableError
+from crosscut_engine.arrays import LOWEST_RETURN, Floats, Integers
+from crosscut_engine.checks import check_fit
+from crosscut_engine.errors import InputError, UnfittableError
 from crosscut_engine.fitted import Fitted
+from crosscut_engine.fitting import fit_window, naming
 from crosscut_engine.groups import universe
 from crosscut_engine.months import format_month, parse_month
+from crosscut_engine.names import refuse_repeats
+from crosscut_engine.networks.devices import choose_device
 from crosscut_engine.policy.fit import score_policy, weight_sensitivities
 from crosscut_engine.premia.fit import score_premia
-from crosscut_engine.specs import PremiaSpec, Spec
+from crosscut_engine.rows import by_month, column, market_caps, matrix
+from crosscut_engine.selection import used_columns
+from crosscut_engine.specs import SPECS, PolicySpec, PremiaSpec, Spec
 from crosscut_engine.transforms import transform
+from crosscut_engine.windows import resolve, schedule
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,58 @@ class Prediction:
 class Model:
     spec: Spec
     characteristics: list[str]
-    windows: dict[int, Fitted]  # by the month that each is known at
+    windows: dict[int, Fitted]  # by the month that each is known at. They take the characteristics sorted by name
+
+    @classmethod
+    def fit(
+        cls,
+        spec: Spec | Mapping[str, Any],
+        characteristics: ArrayLike,
+        next_returns: ArrayLike,
+        months: ArrayLike,
+        *,
+        assets: ArrayLike | None = None,
+        names: Sequence[str] | None = None,
+        market_cap: ArrayLike | None = None,
+        half_spread: ArrayLike | None = None,
+        nyse: ArrayLike | None = None,
+        device: Literal["auto", "cpu", "cuda"] = "auto",
+    ) -> Self:
+        """Fit every window that the service would, on raw values with a row for each asset and month.
+
+        A row's characteristics are known at the end of its month, and its return is the next month's, as a decimal.
+        """
+        spec, count = SPECS.validate_python(spec), np.shape(characteristics)[-1]
+        numbered = [f"x{number:0{len(str(count - 1))}}" for number in range(count)]
+        given = list(map(str, getattr(characteristics, "columns", numbered) if names is None else names))
+        refuse_repeats(given, "names")
+        used = used_columns(spec, given)
+        values = matrix(characteristics, given).take(sorted(used, key=lambda at: given[at].casefold()), axis=1)
+        names, rows = [given[at] for at in used], len(values)
+        returns = column(next_returns, "next_returns", rows)
+        if np.isinf(returns).any() or (isinstance(spec, PolicySpec) and (returns < LOWEST_RETURN).any()):
+            raise InputError("`next_returns` has values that no return can take. Give decimals, and NaN for none.")
+        if isinstance(spec, PolicySpec) and spec.costs and assets is None:
+            raise InputError("Trading costs follow each asset from month to month. Give `assets`.")
+        panel = by_month(
+            column(months, "months", rows, None),
+            values,
+            np.arange(rows) if assets is None else column(assets, "assets", rows, str),
+            returns,
+            market_caps(market_cap, rows),
+            column(half_spread, "half_spread", rows),
+            column(nyse, "nyse", rows),
+        )
+        closed = [month.month for month in panel.values() if month.with_return]
+        spec, ordered, fits = resolve(spec, len(closed)), sorted(names, key=str.casefold), {}
+        windows = schedule(spec, min(panel, default=0), closed)
+        check_fit(spec, ordered, panel, windows)
+        sections = {month: panel[month].section(spec) for month in {m for window in windows for m in window.months}}
+        for window in windows:
+            with naming(window):
+                read = [sections[month] for month in window.months]
+                fits[window.known_at] = fit_window(read, spec, ordered, choose_device(device, spec))
+        return cls(spec, names, fits)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], description: Mapping[str, Any]) -> Self:
@@ -45,41 +102,38 @@ class Model:
             prefix = f"{window['known_at']}/"
             own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
             windows[parse_month(window["known_at"])] = Fitted.from_arrays(own, window)
-        return cls(TypeAdapter(Spec).validate_python(description["spec"]), description["characteristics"], windows)
+        return cls(SPECS.validate_python(description["spec"]), description["characteristics"], windows)
 
     def predict(
         self,
-        characteristics: Floats,
+        characteristics: ArrayLike,
         month: str | None = None,
-        market_cap: Floats | None = None,
-        nyse: Floats | None = None,
+        market_cap: ArrayLike | None = None,
+        nyse: ArrayLike | None = None,
     ) -> Prediction:
         """For one whole month of raw values (assets, characteristics), with NaN for a missing one.
 
         The window is the latest that was known at the end of `month`, or the newest.
         """
-        values = np.asarray(characteristics, dtype=np.float32)
-        if values.ndim != 2 or values.shape[1] != len(self.characteristics):
-            raise ValueError(f"`characteristics` needs a column for each of {self.characteristics}, in that order.")
+        order = np.argsort([name.casefold() for name in self.characteristics], kind="stable")
+        values = matrix(characteristics, self.characteristics).take(order, axis=1)
         known = [known_at for known_at in self.windows if month is None or known_at <= parse_month(month)]
         if not known:
             raise UnfittableError(f"No window was known by {month}. The first is {format_month(min(self.windows))}'s.")
         spec, fitted, known_at = self.spec, self.windows[max(known)], format_month(max(known))
-        caps, nyse = (
-            np.full(len(values), np.nan) if part is None else np.asarray(part, float) for part in (market_cap, nyse)
-        )
+        caps = market_caps(market_cap, len(values))
         if spec.needs_market_caps and not (caps > 0).any():
             raise UnfittableError("The model needs market caps, and none was given.")
-        rows = np.arange(len(values))[universe(spec, caps, nyse)]
+        rows = np.arange(len(values))[universe(spec, caps, column(nyse, "nyse", len(values)))]
         scores = transform(values[rows], spec.transform)
         if isinstance(spec, PremiaSpec):
             scored = score_premia(fitted, scores)
-            return Prediction(known_at, rows, _by_asset(scored.sensitivities, scores), forecasts=scored.forecasts)
+            return Prediction(known_at, rows, _by_asset(scored.sensitivities, rows, order), forecasts=scored.forecasts)
         if spec.max_weight is not None and spec.max_weight < 1 / len(rows):
             raise UnfittableError(f"{len(rows)} weights cannot sum to one with max_weight={spec.max_weight:g}.")
-        sensitivities = _by_asset(weight_sensitivities(fitted, scores), scores)
+        sensitivities = _by_asset(weight_sensitivities(fitted, scores), rows, order)
         return Prediction(known_at, rows, sensitivities, weights=score_policy(fitted, scores, caps, spec))
 
 
-def _by_asset(sensitivities: Floats, scores: Floats) -> Floats:
-    return np.broadcast_to(sensitivities.astype(np.float32), scores.shape)
+def _by_asset(sensitivities: Floats, rows: Integers, order: Integers) -> Floats:
+    return np.broadcast_to(sensitivities.astype(np.float32).take(order.argsort(), axis=1), (len(rows), len(order)))

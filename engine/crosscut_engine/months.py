@@ -2,6 +2,8 @@
 
 import re
 
+from crosscut_engine.errors import InputError
+
 PATTERN = r"^[0-9]{4}-(0[1-9]|1[0-2])$"
 
 
@@ -11,7 +13,7 @@ def month_of(year: int, number: int) -> int:
 
 def parse_month(text: str) -> int:
     if not re.fullmatch(PATTERN, text):
-        raise ValueError(f"{text!r} is not a month: write YYYY-MM")
+        raise InputError(f"{text!r} is not a month: write YYYY-MM")
     return month_of(int(text[:4]), int(text[5:]))
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, TypeAdapter, model_validator
 
 from crosscut_engine.premia.estimators import ESTIMATORS, Estimator
 
@@ -164,3 +164,4 @@ class PolicySpec(Common):
 
 
 Spec = Annotated[PremiaSpec | PolicySpec, Field(discriminator="kind")]
+SPECS: TypeAdapter[Spec] = TypeAdapter(Spec)

@@ -16,6 +16,7 @@ from crosscut.problems import ProblemError
 from crosscut.service import Service
 from crosscut.store.failures import STORE_ERRORS, disk_full, is_unavailable
 from crosscut.store.space import collect, shrink
+from crosscut_engine.errors import InputError
 from crosscut_worker.memory import out_of_memory
 
 # Each task is the function `run` in the module of its name.
@@ -75,6 +76,7 @@ def _run(service: Service, lease: Lease, task: Task) -> set[Queue]:
 
 
 def _fail(lease: Lease, error: Exception) -> None:
+    error = ProblemError(422, str(error)) if isinstance(error, InputError) else error
     problem = error if isinstance(error, ProblemError) else disk_full(error) or out_of_memory(error)
     log.log(
         logging.INFO if problem and problem.problem.status < 500 else logging.ERROR,

@@ -8,11 +8,9 @@ from crosscut.service import Service
 from crosscut.store.blocks import BlockWriter
 from crosscut.store.tables import Output
 from crosscut_engine.fitted import Fitted
+from crosscut_engine.fitting import fit_window, naming
 from crosscut_engine.months import format_month
 from crosscut_engine.networks.devices import choose_device
-from crosscut_engine.policy.fit import fit_policy
-from crosscut_engine.premia.fit import fit_premia
-from crosscut_engine.specs import PremiaSpec
 from crosscut_engine.windows import Window
 from crosscut_worker.fits import dump_fit, window_months
 from crosscut_worker.memory import require_room
@@ -41,13 +39,6 @@ def run(service: Service, lease: Lease) -> Commit:
 
 
 def _fit(lease: Lease, plan: Plan, window: Window, device: torch.device) -> Fitted:
-    with window_months(lease, plan, window) as months:
-        sections = [month.section() for month in lease.each(months)]
-        if isinstance(plan.spec, PremiaSpec):
-            fitted = fit_premia(sections, plan.spec, device, lease.tick, plan.multipliers)
-        else:
-            fitted = fit_policy(sections, plan.spec, device, lease.tick, plan.groups)
-    if screen := fitted.details.get("screen"):
-        screen["characteristics"] = [plan.characteristics[at] for at in screen["characteristics"]]
-        screen["pairs"] = [[plan.characteristics[at] for at in pair] for pair in screen["pairs"]]
-    return fitted
+    with naming(window):
+        sections = [month.section() for month in lease.each(window_months(lease, plan, window))]
+        return fit_window(sections, plan.spec, plan.characteristics, device, lease.tick)

@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session
 
 from crosscut.access.audit import Act
 from crosscut.access.schemas import ExpiryRequest, KeyReply, KeyRequest, NewKey
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.clock import Now
 from crosscut.store.database import AnyRow, Store, upsert
 from crosscut.store.tables import Key
+from crosscut_engine.names import quote
 
 FIRST_KEY = "admin"
 STATE = case((Key.revoked_at.is_not(None), "revoked"), (Key.expires_at <= Now(), "expired"), else_="active")

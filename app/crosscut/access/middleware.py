@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from crosscut.access.keys import STATE, hash_of
-from crosscut.access.roles import OPEN_PATHS, ROLES, role_for
+from crosscut.access.roles import ROLES, is_open, role_for
 from crosscut.models.served import SERVED_JOB
 from crosscut.names import NAME_PATTERN
 from crosscut.problems import ProblemError
@@ -28,7 +28,7 @@ class RequireKey:
         self.app, self.store = app, store
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] not in OPEN_PATHS:
+        if scope["type"] == "http" and not is_open(scope["path"]):
             scheme, key = get_authorization_scheme_param(Headers(scope=scope).get("authorization"))
             found = await run_in_threadpool(self._look_up, key, scope) if scheme.lower() == "bearer" else None
             if not found:

@@ -5,6 +5,7 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from crosscut.access.roles import Role
 from crosscut.names import NAME_PATTERN
+from crosscut.web.replies import examples
 from crosscut_engine.specs import Strict
 
 # Pydantic takes a number of seconds past the year 2603 for milliseconds.
@@ -16,9 +17,11 @@ class KeyRequest(Strict):
     role: Role
     expires_at: Expiry | None = None
 
+    model_config = examples({"name": "dashboards", "role": "reader"})
+
 
 class ExpiryRequest(Strict):
-    expires_at: Expiry | None = Field(description="Null for never.")
+    expires_at: Expiry | None = Field(description="Null for never.", examples=["2030-01-01T00:00:00Z"])
 
 
 class KeyReply(BaseModel):

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 import polars as pl
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,22 +13,31 @@ from crosscut.catalogue.deleting import delete_job
 from crosscut.jobs.idempotency import SubmitterDep
 from crosscut.jobs.schemas import JobReply
 from crosscut.models.served import find_served
-from crosscut.names import position_of
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
+from crosscut.store.database import AnyRow
+from crosscut.store.resources import MODELS
 from crosscut.store.tables import Analysis, Job, Model, ModelVersion
 from crosscut.web.dependencies import NO_QUERY, ActDep, NameInPath, ServiceDep, VersionQuery
+from crosscut.web.lists import ListQuery, Page, page
 from crosscut.web.queries import TableQuery
-from crosscut.web.tables import TABLE, table_reply
+from crosscut.web.replies import AnyColumns, table_of
+from crosscut.web.tables import table_reply
 from crosscut_engine.months import format_month
+from crosscut_engine.names import position_of, quote
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 router = APIRouter(prefix="/models/{name}/analyses", tags=["analyses"])
 VersionQueryDep = Annotated[VersionQuery, Query()]
+EXAMPLES = [{"kind": "sorts", "characteristic": "momentum"}, {"kind": "bootstrap", "resamples": 100}]
 _ANALYSES = (
     select(Analysis, Job.state, ModelVersion.number)
     .join(Job, Job.id == Analysis.job_id)
     .join(ModelVersion, ModelVersion.id == Analysis.version_id)
 )
+
+
+class AnalysesQuery(ListQuery, VersionQuery):
+    pass
 
 
 class AnalysisQuery(TableQuery):
@@ -37,34 +46,38 @@ class AnalysisQuery(TableQuery):
 
 @router.post("", status_code=202)
 def create_analysis(
-    submitter: SubmitterDep, name: NameInPath, request: AnalysisRequest, query: VersionQueryDep
+    submitter: SubmitterDep,
+    name: NameInPath,
+    request: Annotated[AnalysisRequest, Body(examples=EXAMPLES)],
+    query: VersionQueryDep,
 ) -> JobReply:
     """The job's `result` has the URL of the analysis's tables."""
     return submit_analysis(submitter, name, query.version, request)
 
 
 @router.get("")
-def list_analyses(service: ServiceDep, name: NameInPath, query: VersionQueryDep) -> list[AnalysisReply]:
+def list_analyses(
+    request: Request, service: ServiceDep, name: NameInPath, query: Annotated[AnalysesQuery, Query()]
+) -> Page[AnalysisReply]:
+    """Those of one version, oldest first."""
+
+    def describe(row: AnyRow) -> AnalysisReply:
+        analysis, state, number = row[:3]
+        asked, url = REQUESTS.validate_python(analysis.request), f"{MODELS.path(name)}/analyses/{analysis.job_id}"
+        return AnalysisReply(
+            id=analysis.job_id, version=number, state=state, request=asked, tables=asked.tables, url=url
+        )
+
     with service.store.read() as session:
         version = find_served(session, name, query.version, PremiaSpec, PolicySpec).version
-        rows = session.execute(_ANALYSES.where(Analysis.version_id == version.id).order_by(Job.created_at)).all()
-    return [
-        AnalysisReply(
-            id=analysis.job_id,
-            version=number,
-            state=state,
-            request=analysis.request,
-            tables=list(REQUESTS.validate_python(analysis.request).tables),
-            url=f"/v1/models/{name}/analyses/{analysis.job_id}",
-        )
-        for analysis, state, number in rows
-    ]
+        return page(request, session, query, _ANALYSES.where(Analysis.version_id == version.id), Job.id, describe)
 
 
-@router.get("/{id}", responses=TABLE)
+@router.get("/{id}", responses=table_of(AnyColumns))
 def read_analysis(
     request: Request, service: ServiceDep, name: NameInPath, id: NameInPath, query: Annotated[AnalysisQuery, Query()]
 ) -> Response:
+    """One of a finished analysis's tables. Its columns depend on the kind, and `meta.tables` names the others."""
     with service.store.read() as session:
         analysis, state, number = _find(session, name, id, query.version)
         if state != "succeeded":

@@ -1,10 +1,12 @@
 """Each kind of analysis. A request names characteristics and labels in any case, and is stored with them resolved."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from crosscut.factors.schemas import FactorNames, FactorSource
+from crosscut.jobs.broker import Queue
+from crosscut.jobs.schemas import JobState
 from crosscut.names import NAME_PATTERN
 from crosscut.web.queries import MonthText, month_span
 from crosscut_engine.premia.statistics import Smoothing
@@ -14,6 +16,15 @@ from crosscut_engine.specs import PolicySpec, PremiaSpec, Strict
 class Analysis(Strict):
     models_it_suits: ClassVar[tuple[type[PremiaSpec | PolicySpec], ...]] = (PremiaSpec,)
     tables: ClassVar[tuple[str, ...]]  # the first is the default
+    queue: ClassVar[Queue] = "short"  # `long` for those that run networks
+    out_of_sample: ClassVar[bool] = True  # whether it reads only the months that a model serves
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return month_span(None, None)
+
+    def within(self, first: str, last: str) -> Self:
+        return self
 
 
 class OverMonths(Analysis):
@@ -24,11 +35,16 @@ class OverMonths(Analysis):
     def span(self) -> tuple[int, int]:
         return month_span(self.from_, self.to)
 
+    def within(self, first: str, last: str) -> Self:
+        return self.model_copy(update={"from_": first, "to": last})
+
 
 class Bootstrap(Analysis):
     """Refit each window on resampled asset histories, for `band=bootstrap`."""
 
     tables = ("errors",)
+    queue = "long"
+    out_of_sample = False
     kind: Literal["bootstrap"]
     resamples: int = Field(100, ge=2)
     by: str | None = Field(None, description="Stratify by `size`, or by a label.")
@@ -60,6 +76,7 @@ class Correlations(OverMonths):
     """Mean monthly Spearman correlations among characteristics."""
 
     tables = ("correlations",)
+    out_of_sample = False
     kind: Literal["correlations"]
     characteristics: list[str] = Field([], max_length=50, description="By default, the five most important.")
 
@@ -74,12 +91,20 @@ class Lowess(Analysis):
     by: str | None = Field("size", description="Null for all assets together.")
     points: int = Field(25, ge=2, le=200)
 
+    @property
+    def span(self) -> tuple[int, int]:
+        return month_span(self.month, self.month)
+
+    def within(self, first: str, last: str) -> Self:
+        return self.model_copy(update={"month": last})
+
 
 class Universe(OverMonths):
     """The number, market share and returns of each group's assets, and how fast each characteristic changes."""
 
     models_it_suits = (PremiaSpec, PolicySpec)
     tables = ("groups", "changes")
+    out_of_sample = False
     kind: Literal["universe"]
     by: str | None = "size"
 
@@ -99,6 +124,7 @@ class UtilityLoss(OfPolicy):
     """The gross utility lost by setting each characteristic to zero."""
 
     tables = ("characteristics",)
+    queue = "long"
     kind: Literal["importance"]
 
 
@@ -106,6 +132,7 @@ class Dependence(OfPolicy):
     """The mean weight, and the portfolio's mean and volatility, as a characteristic is set to one value for all."""
 
     tables = ("curves",)
+    queue = "long"
     kind: Literal["partial_dependence"]
     characteristics: list[str] = Field(min_length=1, max_length=20)
     values: list[float] = Field([-2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2], min_length=1, max_length=25)
@@ -133,7 +160,7 @@ class Piece(BaseModel):
 class AnalysisReply(BaseModel):
     id: str
     version: int
-    state: str
-    request: dict[str, Any]
+    state: JobState
+    request: AnalysisRequest
     tables: list[str]
     url: str

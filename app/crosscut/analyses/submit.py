@@ -14,24 +14,21 @@ from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Order, Submitter
 from crosscut.models.checks import require_size_classes
 from crosscut.models.month import find_grouping, is_size_class
-from crosscut.models.outputs import ALL_MONTHS, stored_outputs
+from crosscut.models.outputs import stored_outputs
 from crosscut.models.plan import plan_of
 from crosscut.models.served import Served, find_served
 from crosscut.models.submit import window_runs
 from crosscut.models.summaries import read_summary
-from crosscut.names import position_of
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.database import Store
 from crosscut.store.resources import MODELS
 from crosscut.store.tables import Analysis, Document
-from crosscut.web.queries import month_span
 from crosscut_engine.arrays import mean_of_known
 from crosscut_engine.months import format_month
+from crosscut_engine.names import position_of, quote
 from crosscut_engine.specs import PremiaSpec
 
 MOST_IMPORTANT = 5
-# These run networks, so they go to the processes that have PyTorch.
-LONG = (schemas.Bootstrap, schemas.UtilityLoss, schemas.Dependence)
 
 
 def submit_analysis(submitter: Submitter, name: str, version: int | None, request: AnalysisRequest) -> JobReply:
@@ -57,11 +54,7 @@ def submit_analysis(submitter: Submitter, name: str, version: int | None, reques
 
     stored = request.model_dump(by_alias=True)
     work = [
-        Work(
-            "analyse",
-            "long" if isinstance(request, LONG) else "short",
-            {**piece.model_dump(), "number": number, "request": stored},
-        )
+        Work("analyse", request.queue, {**piece.model_dump(), "number": number, "request": stored})
         for number, piece in enumerate(pieces)
     ]
     order = Order("analysis", MODELS, name, [work])
@@ -76,29 +69,26 @@ def submit_analysis(submitter: Submitter, name: str, version: int | None, reques
 
 def _with_months(session: Session, models: list[Served[Any]], request: AnalysisRequest) -> AnalysisRequest:
     """Narrow the months to those that every model serves."""
-    if isinstance(request, schemas.Bootstrap | schemas.Universe | schemas.Correlations):
+    if not request.out_of_sample:
         return request
-    span = month_span(request.month, request.month) if isinstance(request, schemas.Lowess) else request.span
-    served = ({output.month for output in stored_outputs(session, m.version, "sensitivities", span)} for m in models)
+    outputs = (stored_outputs(session, model.version, "sensitivities", request.span) for model in models)
+    served = ({output.month for output in each} for each in outputs)
     if not (months := set.intersection(*served)):
         raise ProblemError(
             422, "No month that was asked for is served out of sample by every model. Choose other months."
         )
-    first, last = format_month(min(months)), format_month(max(months))
-    return request.model_copy(
-        update={"month": last} if isinstance(request, schemas.Lowess) else {"from_": first, "to": last}
-    )
+    return request.within(format_month(min(months)), format_month(max(months)))
 
 
 def _with_names(store: Store, served: Served[Any], request: AnalysisRequest) -> AnalysisRequest:
     def stored(name: str) -> str:
-        return served.characteristics[position_of(name, served.characteristics, "characteristic")]
+        return served.characteristics[position_of(name, served.characteristics)]
 
     given, names = request.model_dump(), dict[str, Any]()
     names |= {field: stored(given[field]) for field in ("characteristic", "given") if given.get(field)}
     if "characteristics" in given:
         chosen = list(dict.fromkeys(map(stored, given["characteristics"])))
-        names["characteristics"] = chosen or _most_important(store, served, getattr(request, "span", ALL_MONTHS))
+        names["characteristics"] = chosen or _most_important(store, served, request.span)
         if names.get("given") in chosen:
             raise ProblemError(422, f"{quote(names['given'])} is both `given` and in `characteristics`. Choose one.")
     return request.model_copy(update=names)

@@ -9,12 +9,12 @@ from sqlalchemy.orm import Session
 from crosscut.access.audit import Act
 from crosscut.jobs.lifecycle import active_jobs, find_job
 from crosscut.jobs.schemas import ACTIVE
-from crosscut.names import LISTED
 from crosscut.problems import ProblemError
 from crosscut.store.database import Store
 from crosscut.store.resources import MODELS, PANELS, RESOURCES, Resource
 from crosscut.store.space import collect, shrink
 from crosscut.store.tables import Job, Model, Panel
+from crosscut_engine.names import LISTED
 
 
 def delete_owner(store: Store, act: Act, resource: Resource[Any, Any], name: str) -> None:

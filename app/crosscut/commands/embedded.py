@@ -8,32 +8,53 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal, TextIO
 from urllib.parse import quote
 
 from crosscut.access.keys import new_key
-from crosscut.commands.deployment import STORE_FILE, load_settings, opened_store, starting, store_url
+from crosscut.commands.deployment import load_settings, opened_store, starting, store_url
 from crosscut.commands.processes import Processes, supervised
+from crosscut.commands.supervising import SupervisingClient
+from crosscut.defaults import HOST, KEY_FILE, STORE_FILE
 from crosscut.service import Service
 from crosscut.settings import Settings
 from crosscut.store.schema import migrate
-
-HOST, KEY_FILE = "127.0.0.1", "api-key"
 
 
 @dataclass(frozen=True)
 class Embedded:
     url: str
-    key: str
-    key_in_shell: str  # how to write the key in a command, without showing one that the user set
+    data_dir: Path
+    key: str = field(repr=False)
+    key_origin: Literal["set", "made", "saved"]
     processes: Processes
+
+    @property
+    def key_in_shell(self) -> str:
+        """How to write the key in a command, without showing one that is not new."""
+        saved = f"$(cat {shlex.quote(str(self.data_dir / KEY_FILE))})"
+        return {"set": "$CROSSCUT_API_KEY", "made": self.key, "saved": saved}[self.key_origin]
+
+    def announce(self, view: str = "", stream: TextIO | None = None) -> None:
+        """A saved key is printed only to a terminal, so that it does not end up in every log of the service."""
+        stream, file = stream or sys.stdout, self.data_dir / KEY_FILE
+        print(f"Crosscut is serving at {self.url}, with its data in {self.data_dir}. Ctrl-C stops it.", file=stream)
+        print(f"Dashboard: {self.url}/dashboard/{view}", file=stream, flush=True)
+        if self.key_origin != "set":
+            shown = self.key_origin == "made" or stream.isatty()
+            line = f"API key: {self.key} (saved in {file})" if shown else f"The API key is in {file}."
+            print(line, file=stream, flush=True)
+
+    def client(self) -> SupervisingClient:
+        return SupervisingClient(self.url, self.key, self.processes)
 
 
 @contextmanager
-def embedded_service(data_dir: Path, port: int, workers: int | None) -> Iterator[Embedded]:
-    """Yields once the API answers."""
+def embedded_service(data_dir: Path, port: int, workers: int | None, interrupted: int = 0) -> Iterator[Embedded]:
+    """Yields once the API answers. `interrupted` is the exit code after a signal."""
     if _listening(port):
         sys.exit(f"Port {port} is in use. Choose another with --port.")
     data_dir = data_dir.resolve()
@@ -49,7 +70,6 @@ def embedded_service(data_dir: Path, port: int, workers: int | None) -> Iterator
         migrate(service.store)
         service.broker.declare()
     key_file = data_dir / KEY_FILE
-    # A key is printed only when it is made, so that it does not end up in every log of the service.
     made = not settings.api_key and not _private(key_file).read_text().strip()
     if made:
         key_file.write_text(new_key() + "\n")
@@ -57,18 +77,19 @@ def embedded_service(data_dir: Path, port: int, workers: int | None) -> Iterator
 
     quiet = {} if "log_level" in settings.model_fields_set else {"log_level": "warning"}
     environment = {f"CROSSCUT_{name.upper()}": value for name, value in (urls | quiet | {"api_key": key}).items()}
-    with supervised(environment) as processes:
+    with supervised(environment, interrupted) as processes:
         processes.start("API", "crosscut", "api", "--host", HOST, "--port", port)
         processes.start_workers(workers, settings.threads)
         while not _listening(port):
             processes.check()
             time.sleep(0.05)
-        url = f"http://{HOST}:{port}"
-        print(f"Crosscut is serving at {url}, with its data in {data_dir}. Ctrl-C stops it.", flush=True)
-        if not settings.api_key:
-            print(f"API key: {key} (saved in {key_file})" if made else f"The API key is in {key_file}.", flush=True)
-        in_shell = "$CROSSCUT_API_KEY" if settings.api_key else key if made else f"$(cat {shlex.quote(str(key_file))})"
-        yield Embedded(url, key, in_shell, processes)
+        origin: Literal["set", "made", "saved"] = "set" if settings.api_key else "made" if made else "saved"
+        yield Embedded(f"http://{HOST}:{port}", data_dir, key, origin, processes)
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def back_up(data_dir: Path, folder: Path) -> None:

@@ -3,7 +3,9 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_DATA_DIR = Path("crosscut-data")
+from crosscut.defaults import DATA_DIR
+
+DEFAULT_DATA_DIR = Path(DATA_DIR)
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 DataDir = Annotated[Path, typer.Option(file_okay=False, help="Where the store, the broker and the key are kept.")]

@@ -78,7 +78,7 @@ def stop_with_supervisor() -> None:
 
 
 @contextmanager
-def supervised(environment: Mapping[str, str]) -> Iterator[Processes]:
+def supervised(environment: Mapping[str, str], interrupted: int = 0) -> Iterator[Processes]:
     """Leaving the block, SIGTERM and Ctrl-C each stop every child."""
 
     def on_signals(handler: object) -> None:
@@ -86,7 +86,7 @@ def supervised(environment: Mapping[str, str]) -> Iterator[Processes]:
             signal.signal(number, handler)  # type: ignore[arg-type]
 
     processes = Processes(environment)
-    on_signals(lambda *_: sys.exit(0))
+    on_signals(lambda *_: sys.exit(interrupted))
     try:
         yield processes
     finally:

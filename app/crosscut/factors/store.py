@@ -8,12 +8,12 @@ from sqlalchemy.orm import Session
 
 from crosscut.factors.schemas import FactorChoice, FactorSource
 from crosscut.ingest.panel import RiskFree
-from crosscut.names import listing, positions_of
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.blocks import read_arrays
 from crosscut.store.resources import FACTORS
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.months import format_month
+from crosscut_engine.names import listing, positions_of, quote
 
 RISK_FREE = "rf"
 

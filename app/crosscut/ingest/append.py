@@ -16,8 +16,9 @@ from crosscut.ingest.panel import Delivery, Ingest, require_rows
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.report import Tally
 from crosscut.ingest.schemas import Shape, UploadFields
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.months import format_month
+from crosscut_engine.names import quote
 
 # These say what the panel's rows mean, so an append cannot change them.
 SETTLED = ("timing", "where", "risk_free", "labels", "characteristics")

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosscut.ingest.months import MonthData, places
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Floats, mean_of_known
 from crosscut_engine.months import format_month
+from crosscut_engine.names import quote
 
 # A year, so that what is seasonal is no surprise.
 MONTHS = 12

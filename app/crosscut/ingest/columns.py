@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from crosscut.ingest.schemas import Shape, UploadFields
 from crosscut.ingest.vendors import CRSP_SINGLES, SIZE_CHARACTERISTIC, VENDORS, Vendor, recognise
 from crosscut.ingest.where import Condition, parse_where
-from crosscut.names import listing
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
+from crosscut_engine.names import listing, quote
 
 MAX_NAME_LENGTH = 200
 NEXT_RETURNS = ("ret_next", "return_next", "next_ret", "next_return", "ret_lead1m", "ret_exc_lead1m")

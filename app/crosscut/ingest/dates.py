@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
-from crosscut.problems import quote
+from crosscut_engine.names import quote
 
 FIRST_YEAR, LAST_YEAR = 1700, 2299
 MONTH_NUMBERS = {

@@ -15,10 +15,10 @@ from crosscut.ingest.rows import read_rows
 from crosscut.ingest.schemas import Unit
 from crosscut.ingest.source import Source
 from crosscut.ingest.values import Values
-from crosscut.names import listing
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Floats, mean_of_known
 from crosscut_engine.months import format_month
+from crosscut_engine.names import listing, quote
 from crosscut_engine.series import on_calendar
 
 MAX_FACTORS = 200

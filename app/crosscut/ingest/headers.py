@@ -20,8 +20,8 @@ from crosscut.ingest.schemas import Shape, Timing, UploadFields
 from crosscut.ingest.source import Source
 from crosscut.ingest.table import Table
 from crosscut.ingest.vendors import EXCESS_RETURNS
-from crosscut.names import listing
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
+from crosscut_engine.names import listing, quote
 
 T = TypeVar("T")
 SAME_ROLE = {"price": "market_cap", "shares": "market_cap"}

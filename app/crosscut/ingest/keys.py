@@ -11,9 +11,10 @@ from crosscut.ingest.columns import Layout
 from crosscut.ingest.dates import DateError, parse_dates
 from crosscut.ingest.rows import Rows
 from crosscut.ingest.source import Source
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Flags, Integers
 from crosscut_engine.months import format_month, month_of
+from crosscut_engine.names import quote
 
 
 @dataclass(frozen=True)

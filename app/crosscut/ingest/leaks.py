@@ -6,8 +6,9 @@ import numpy as np
 
 from crosscut.ingest.months import MonthData, values_for
 from crosscut.ingest.reading import Reading
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Floats, ratio
+from crosscut_engine.names import quote
 from crosscut_engine.transforms import rank_correlations
 
 # Real characteristics stay under 0.1.

@@ -11,8 +11,9 @@ from crosscut.ingest.months import MonthData, places
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.report import Tally
 from crosscut.ingest.schemas import Shape, UploadFields
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.months import format_month
+from crosscut_engine.names import quote
 
 
 @dataclass(frozen=True)

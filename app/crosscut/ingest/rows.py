@@ -10,8 +10,9 @@ from crosscut.ingest.columns import Layout
 from crosscut.ingest.numbers import LOOKS_NUMERIC, DecimalMark, as_text, decimal_mark, parse_numbers
 from crosscut.ingest.source import Source
 from crosscut.ingest.vendors import MISSING_CODES, MISSING_LETTERS, NYSE
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Flags, Floats, Integers
+from crosscut_engine.names import quote
 
 MAX_TEXT_BYTES = {"date": 64, "asset": 64, "label": 256}
 NUMERIC, UNDECIDED = ("characteristic", "either"), ("either", "label_or_ignored")

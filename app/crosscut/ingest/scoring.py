@@ -6,8 +6,9 @@ from crosscut.ingest.months import MonthData
 from crosscut.ingest.panel import Delivery, require_rows
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.schemas import Shape
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.months import format_month
+from crosscut_engine.names import quote
 
 
 def read_cross_section(delivery: Delivery, shape: Shape, used: list[str], needed: list[str], month: int) -> MonthData:

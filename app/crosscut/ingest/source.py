@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Integers
+from crosscut_engine.names import quote
 
 # The rows' numbers, counted from 1 below the header, and some of their columns. A CSV file's cells are text.
 Batch = tuple[Integers, list[pl.Series]]

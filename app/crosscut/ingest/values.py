@@ -8,15 +8,14 @@ from crosscut.ingest.rows import Rows
 from crosscut.ingest.schemas import Unit
 from crosscut.ingest.source import Source
 from crosscut.ingest.vendors import FIRST_DELISTING_CODE, MISSING_CODES, SIZE_CHARACTERISTIC
-from crosscut_engine.arrays import Flags, Floats
+from crosscut_engine.arrays import LOWEST_RETURN, Flags, Floats
+from crosscut_engine.rows import market_caps
 
 MARKET = np.dtype([("market_cap", "<f8"), ("half_spread", "<f8"), ("nyse", "<f8")])
 # The median monthly move of a stock is about 0.06, or 6 in percent.
 PERCENT_MEDIAN = 0.4
 # No market has a typical half-spread of 5%.
 PERCENT_SPREAD_MEDIAN = 0.05
-# An excess return can fall a little below -100%.
-LOWEST_RETURN = -1.1
 # No log, rank or z-score of size is this large.
 LARGEST_SCORE = 100
 
@@ -82,7 +81,7 @@ class Values:
             self._refuse("half_spread", spread > PERCENT_SPREAD_MEDIAN, cause)
         self._refuse("nyse", ~np.isin(nyse, (0, 1)) & ~np.isnan(nyse), "is not a flag. Write 1 for NYSE, and 0 if not.")
         market = np.empty(len(cap), dtype=MARKET)
-        market["market_cap"] = np.where(np.isfinite(cap) & (cap > 0), cap, np.nan)
+        market["market_cap"] = market_caps(cap, len(cap))
         market["half_spread"], market["nyse"] = spread, nyse
         return market
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from crosscut.ingest.numbers import DecimalMark, as_text, parse_numbers
-from crosscut.problems import quote
+from crosscut_engine.names import quote
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 VALUE = r"""'[^']*'|"[^"]*"|[^\s,;()\[\]'"&=<>!]+"""

@@ -13,9 +13,11 @@ from starlette.datastructures import FormData
 from crosscut.jobs.lifecycle import describe_job
 from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Submitter
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.tables import Job
 from crosscut.web.dependencies import ActDep, ServiceDep
+from crosscut_engine.errors import InputError
+from crosscut_engine.names import quote
 
 KeyHeader = Header(
     min_length=1, max_length=255, pattern=r"^[ -~]+$", description="Makes the request safe to send again."
@@ -42,7 +44,7 @@ async def _submitter(
     await run_in_threadpool(_refuse_repeat, submitter)
     try:
         yield submitter
-    except ProblemError:
+    except (ProblemError, InputError):
         # Two sendings may have raced, and the other one won.
         await run_in_threadpool(_refuse_repeat, submitter)
         raise

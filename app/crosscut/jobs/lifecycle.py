@@ -7,7 +7,7 @@ job and its units together locks the job's row first, so these transactions cann
 import secrets
 import time
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Select, exists, func, insert, select, update
 from sqlalchemy.orm import Session
@@ -16,13 +16,12 @@ from crosscut.jobs.broker import Queue
 from crosscut.jobs.schemas import ACTIVE, JobReply, JobState
 from crosscut.jobs.uploads import discard_upload
 from crosscut.jobs.workers import ALIVE
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.clock import Now
 from crosscut.store.database import AnyRow
 from crosscut.store.resources import RESOURCES
 from crosscut.store.tables import Document, Job, Unit, Worker
-
-JobKind = Literal["upload", "betas", "fit", "analysis"]
+from crosscut_engine.names import quote
 
 
 class Work(NamedTuple):

@@ -11,15 +11,16 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from crosscut.access.audit import Act
-from crosscut.jobs.lifecycle import JobKind, Work, create_job, describe_job, new_job_id
-from crosscut.jobs.schemas import ACTIVE, JobReply
+from crosscut.jobs.lifecycle import Work, create_job, describe_job, new_job_id
+from crosscut.jobs.schemas import ACTIVE, JobKind, JobReply
 from crosscut.jobs.uploads import discard_upload, save_upload
 from crosscut.limits import Limits
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.service import Service
 from crosscut.store.failures import STORE_ERRORS
 from crosscut.store.resources import Resource
 from crosscut.store.tables import Document, Job, Owner, Version
+from crosscut_engine.names import quote
 
 log = logging.getLogger(__name__)
 

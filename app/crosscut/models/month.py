@@ -9,12 +9,12 @@ from cachetools import LRUCache, cachedmethod
 from numpy.typing import NDArray
 
 from crosscut.models.plan import Plan
-from crosscut.names import position_of
 from crosscut.panels.store import read_labels
 from crosscut.store.blocks import read_arrays
 from crosscut.store.database import Store
 from crosscut_engine.arrays import CrossSection, Flags, Floats
 from crosscut_engine.groups import Groups, SizeClasses, size_classes, universe
+from crosscut_engine.names import position_of
 from crosscut_engine.transforms import transform
 
 SIZE = "size"

@@ -6,17 +6,14 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-import numpy as np
 from sqlalchemy import select
 
-from crosscut.models.schemas import SPECS
-from crosscut.names import position_of, positions_of
 from crosscut.panels.store import StoredPanel, load_panel
 from crosscut.store.database import Store
 from crosscut.store.tables import Model, ModelVersion, PanelVersion
 from crosscut_engine import METHOD_VERSION
-from crosscut_engine.arrays import Floats, Integers
-from crosscut_engine.specs import PolicySpec, PremiaSpec, Spec
+from crosscut_engine.selection import used_columns
+from crosscut_engine.specs import SPECS, PolicySpec, Spec
 from crosscut_engine.windows import Window, first_fitted_on, schedule, serving
 
 # `in_sample` summarises the sensitivities behind raw premia. The roles after it are out of sample.
@@ -40,24 +37,8 @@ class Plan:
     def __init__(self, spec: Spec, panel: StoredPanel) -> None:
         self.spec, self.panel = spec, panel
         self.windows = schedule(spec, min(panel.months), panel.closed)
-        self.columns = columns_of(spec, panel.version)
+        self.columns = used_columns(spec, panel.version.characteristics)
         self.characteristics = [panel.version.characteristics[column] for column in self.columns]
-
-    @property
-    def multipliers(self) -> Floats:
-        multipliers = np.ones(len(self.columns))
-        for name, value in self.spec.penalty.multipliers.items() if isinstance(self.spec, PremiaSpec) else ():
-            multipliers[position_of(name, self.characteristics, "characteristic")] = value
-        return multipliers
-
-    @property
-    def groups(self) -> Integers:
-        groups = np.zeros(len(self.columns), dtype=int)
-        for number, (_, names) in enumerate(
-            sorted(self.spec.groups.items()) if isinstance(self.spec, PolicySpec) else ()
-        ):
-            groups[[position_of(name, self.characteristics, "characteristic") for name in names]] = number + 1
-        return groups
 
     @cached_property
     def fits(self) -> dict[int, Part]:
@@ -100,11 +81,6 @@ class Plan:
     def _inputs(self, month: int) -> list[str]:
         stored = self.panel.months[month]
         return [stored.ids, stored.characteristics, stored.market]
-
-
-def columns_of(spec: Spec, panel: PanelVersion) -> list[int]:
-    """The positions of the panel's characteristics that a model uses."""
-    return positions_of(spec.universe.characteristics if isinstance(spec, PremiaSpec) else None, panel.characteristics)
 
 
 @lru_cache(maxsize=8)

@@ -8,6 +8,7 @@ from crosscut.catalogue.schemas import ListedModel
 from crosscut.jobs.idempotency import SubmitterDep
 from crosscut.jobs.schemas import JobReply
 from crosscut.models.export import export_version
+from crosscut.models.month import groupings
 from crosscut.models.outputs import stored_outputs
 from crosscut.models.schemas import ListedModelVersion, ModelReply, ModelRequest, Pin, WindowReply
 from crosscut.models.served import find_served
@@ -49,7 +50,10 @@ def read_model(service: ServiceDep, name: NameInPath, query: Annotated[VersionQu
     with service.store.read() as session:
         served = find_served(session, name, query.version, PremiaSpec, PolicySpec)
         windows = [WindowReply(**window.details) for window in stored_outputs(session, served.version, "window")]
-    return ModelReply(name=name, windows=windows, pinned=served.pinned, **served.meta(), **_record(served.version))
+    names = {"characteristics": served.characteristics, "groupings": groupings(served.panel_version.labels)}
+    return ModelReply(
+        name=name, windows=windows, pinned=served.pinned, **served.meta(**names), **_record(served.version)
+    )
 
 
 @router.get("/{name}/versions")

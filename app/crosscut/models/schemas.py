@@ -1,18 +1,22 @@
 from typing import Any
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field
 
 from crosscut.catalogue.schemas import ListedVersion
 from crosscut.names import NAME_PATTERN
+from crosscut.web.replies import examples
 from crosscut_engine.specs import Spec, Strict
-
-SPECS: TypeAdapter[Spec] = TypeAdapter(Spec)
 
 
 class ModelRequest(Strict):
     name: str = Field(pattern=NAME_PATTERN)
     panel: str = Field(pattern=NAME_PATTERN)
     spec: Spec
+
+    model_config = examples(
+        {"name": "premia", "panel": "us", "spec": {"kind": "premia"}},
+        {"name": "policy", "panel": "us", "spec": {"kind": "policy", "max_short": 1, "costs": 0.001}},
+    )
 
 
 class WindowReply(BaseModel):
@@ -40,7 +44,7 @@ class ListedModelVersion(Record, ListedVersion):
 
 
 class Pin(Strict):
-    version: int = Field(ge=1, lt=2**31)
+    version: int = Field(ge=1, lt=2**31, examples=[3])
 
 
 class ModelReply(Record):
@@ -49,4 +53,6 @@ class ModelReply(Record):
     panel: str
     pinned: int | None = Field(description="The version that is served whatever is fitted later.")
     look_ahead: bool = Field(description="True on full-sample betas.")
+    characteristics: list[str]
+    groupings: list[str] = Field(description="What `by` can name.")
     windows: list[WindowReply]

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from sqlalchemy import Integer, bindparam, func, select
 from sqlalchemy.orm import Session
 
-from crosscut.models.plan import columns_of
-from crosscut.models.schemas import SPECS
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.blocks import read_arrays
 from crosscut.store.resources import MODELS
 from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVersion
-from crosscut_engine.specs import PolicySpec, PremiaSpec
+from crosscut_engine.names import quote
+from crosscut_engine.selection import used_columns
+from crosscut_engine.specs import SPECS, PolicySpec, PremiaSpec
 
 Kind = TypeVar("Kind", bound=PremiaSpec | PolicySpec)
 
@@ -58,7 +58,8 @@ class Served(Generic[Kind]):
 
     @cached_property
     def characteristics(self) -> list[str]:
-        return [self.panel_version.characteristics[at] for at in columns_of(self.spec, self.panel_version)]
+        names = self.panel_version.characteristics
+        return [names[at] for at in used_columns(self.spec, names)]
 
     @property
     def sensitivity_units(self) -> str:

@@ -7,15 +7,13 @@ from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Order, Submitter
 from crosscut.models.checks import check_plan
 from crosscut.models.plan import Plan
-from crosscut.models.schemas import SPECS, ModelRequest
+from crosscut.models.schemas import ModelRequest
 from crosscut.models.sharing import link_outputs, made_keys
 from crosscut.panels.betas import require_current
 from crosscut.panels.store import StoredPanel, find_panel
-from crosscut.problems import ProblemError
 from crosscut.store.resources import MODELS, PANELS
 from crosscut.store.tables import Model, ModelVersion, Panel
-from crosscut_engine.errors import UnfittableError
-from crosscut_engine.specs import PremiaSpec, Spec
+from crosscut_engine.specs import SPECS, PremiaSpec, Spec
 from crosscut_engine.windows import resolve
 
 # Claiming and committing a unit costs more than scoring a month or one month's linear fit, so those go in runs.
@@ -50,10 +48,7 @@ def window_runs(plan: Plan, windows: list[int]) -> list[list[int]]:
 
 
 def _submit(submitter: Submitter, name: str, spec: Spec, panel: StoredPanel, new: Model | None) -> JobReply:
-    try:
-        plan = Plan(spec, panel)
-    except UnfittableError as error:
-        raise ProblemError(422, str(error)) from None
+    plan = Plan(spec, panel)
     check_plan(plan, submitter.service.settings)
     with submitter.service.store.read() as session:
         made = made_keys(session, plan.parts())

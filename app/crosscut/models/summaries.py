@@ -10,12 +10,13 @@ import numpy as np
 
 from crosscut.models.cache import VersionCache
 from crosscut.models.outputs import stored_outputs
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.blocks import read_spans
 from crosscut.store.database import Store
 from crosscut.store.tables import Document, ModelVersion
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.groups import Groups
+from crosscut_engine.names import quote
 from crosscut_engine.premia.spread import STATISTICS
 from crosscut_engine.premia.statistics import Monthly
 

@@ -9,7 +9,7 @@ from crosscut.catalogue.schemas import Listed, ListedVersion
 from crosscut.jobs.idempotency import SubmitterDep
 from crosscut.jobs.schemas import JobReply
 from crosscut.panels.betas import submit_betas, submit_betas_refit
-from crosscut.panels.schemas import AppendForm, BetasRequest, PanelReply, UploadForm
+from crosscut.panels.schemas import AppendForm, BetasRequest, CoverageRow, PanelReply, UploadForm
 from crosscut.panels.store import find_panel
 from crosscut.panels.submit import submit_append, submit_upload
 from crosscut.store.blocks import read_arrays
@@ -26,7 +26,8 @@ from crosscut.web.dependencies import (
 )
 from crosscut.web.lists import ListQuery, NumberedQuery, Page
 from crosscut.web.queries import TableQuery
-from crosscut.web.tables import TABLE, frame, month_column, table_reply
+from crosscut.web.replies import table_of
+from crosscut.web.tables import frame, month_column, table_reply
 from crosscut_engine.months import format_month
 
 router = APIRouter(prefix="/panels", tags=["panels"])
@@ -85,7 +86,7 @@ def read_panel(service: ServiceDep, name: NameInPath, query: Annotated[VersionQu
     )
 
 
-@router.get("/{name}/coverage", responses=TABLE)
+@router.get("/{name}/coverage", responses=table_of(CoverageRow))
 def read_coverage(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[TableQuery, Query()]
 ) -> Response:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 from crosscut.factors.schemas import FactorChoice, FactorSource
 from crosscut.ingest.schemas import Appending, Report, UploadFields
 from crosscut.names import NAME_PATTERN
+from crosscut.web.replies import Month, examples
 from crosscut_engine.specs import MAX_MONTHS
 
 
@@ -39,6 +40,8 @@ class BetasRequest(FactorChoice):
     min_months: int = Field(24, ge=3, description="An asset with fewer returns in its window has no betas.")
     seed: int = Field(0, ge=0, lt=2**63)
 
+    model_config = examples({"name": "us-betas", "factors": ["french"]})
+
     @model_validator(mode="after")
     def _check_window(self) -> Self:
         if self.window_months and self.min_months > self.window_months:
@@ -71,3 +74,10 @@ class PanelReply(BaseModel):
     labels: list[str]
     report: Report | None = Field(description="Of the upload or append that made this version.")
     betas: Betas | None = Field(description="For a panel of betas.")
+
+
+class CoverageRow(BaseModel):
+    month: Month
+    characteristic: str = Field(examples=["momentum"])
+    assets: int = Field(examples=[4500])
+    present: int = Field(examples=[4310])

@@ -10,10 +10,12 @@ from pydantic import Field
 from crosscut.models.outputs import AssetRows, StoredOutput, one_asset, stored_outputs, whole_month
 from crosscut.models.plan import Role
 from crosscut.models.served import find_served
+from crosscut.results.rows import ForecastRow, SensitivityRow, WeightRow
 from crosscut.store.database import Store
 from crosscut.web.dependencies import NameInPath, ServiceDep
 from crosscut.web.queries import TableQuery
-from crosscut.web.tables import TABLE, Chunk, asset_column, frame, month_column, table_reply
+from crosscut.web.replies import table_of
+from crosscut.web.tables import Chunk, asset_column, frame, month_column, table_reply
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 UNITS = {"forecasts": "decimal return over the next month", "weights": "share of wealth"}
@@ -23,7 +25,7 @@ KINDS: dict[Role, list[type[PremiaSpec | PolicySpec]]] = {
     "weights": [PolicySpec],
 }
 
-router = APIRouter(prefix="/models/{name}", responses=TABLE)
+router = APIRouter(prefix="/models/{name}")
 
 
 class AssetQuery(TableQuery):
@@ -33,19 +35,19 @@ class AssetQuery(TableQuery):
 AssetQueryDep = Annotated[AssetQuery, Query()]
 
 
-@router.get("/sensitivities", tags=["premia", "policies"])
+@router.get("/sensitivities", responses=table_of(SensitivityRow), tags=["premia", "policies"])
 def read_sensitivities(request: Request, service: ServiceDep, name: NameInPath, query: AssetQueryDep) -> Response:
     """The derivative of each asset's forecast, or weight, with respect to each transformed characteristic."""
     return _reply(request, service.store, name, query, "sensitivities")
 
 
-@router.get("/forecasts", tags=["premia"])
+@router.get("/forecasts", responses=table_of(ForecastRow), tags=["premia"])
 def read_forecasts(request: Request, service: ServiceDep, name: NameInPath, query: AssetQueryDep) -> Response:
     """Each asset's expected return over the month after `month`."""
     return _reply(request, service.store, name, query, "forecasts")
 
 
-@router.get("/weights", tags=["policies"])
+@router.get("/weights", responses=table_of(WeightRow), tags=["policies"])
 def read_weights(request: Request, service: ServiceDep, name: NameInPath, query: AssetQueryDep) -> Response:
     """The portfolio to set at the end of `month` and hold through `holding_month`."""
     return _reply(request, service.store, name, query, "weights")
@@ -78,4 +80,4 @@ def _reply(request: Request, store: Store, name: str, query: AssetQuery, role: R
             table = to_frame(one_asset(session, months, query.asset or "", len(columns)))
         else:
             table = [Chunk(stored.details["assets"], partial(load, stored)) for stored in months]
-    return table_reply(request, query, table, served.meta(units=UNITS.get(role, served.sensitivity_units)))
+    return table_reply(request, query, table, served.meta(units=UNITS.get(role, served.sensitivity_units)), fixed=True)

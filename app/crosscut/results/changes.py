@@ -13,15 +13,17 @@ from crosscut.models.served import Served, find_served
 from crosscut.problems import ProblemError
 from crosscut.results.assets import UNITS, asset_frame
 from crosscut.results.reading import GroupedQuery, Reading
+from crosscut.results.rows import ChangeRow
 from crosscut.store.database import Store
 from crosscut.store.tables import ModelVersion
 from crosscut.web.dependencies import NameInPath, ServiceDep
 from crosscut.web.queries import TableQuery
-from crosscut.web.tables import TABLE, frame, month_column, table_reply
+from crosscut.web.replies import table_of
+from crosscut.web.tables import frame, month_column, table_reply
 from crosscut_engine.premia.statistics import smooth
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
-router = APIRouter(prefix="/models/{name}", tags=["models"], responses=TABLE)
+router = APIRouter(prefix="/models/{name}", tags=["models"])
 
 
 class ChangesQuery(TableQuery):
@@ -30,7 +32,7 @@ class ChangesQuery(TableQuery):
     limit: int = Field(100, ge=1, description="Rows in a JSON page.")
 
 
-@router.get("/changes")
+@router.get("/changes", responses=table_of(ChangeRow))
 def compare_versions(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[ChangesQuery, Query()]
 ) -> Response:

@@ -6,16 +6,18 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 
 from crosscut.results.reading import GroupedQuery, Reading
+from crosscut.results.rows import ImportanceRow, MeanImportanceRow, SpreadRow
 from crosscut.web.dependencies import NameInPath, ServiceDep
-from crosscut.web.tables import TABLE, whole_numbers
+from crosscut.web.replies import table_of
+from crosscut.web.tables import whole_numbers
 from crosscut_engine.arrays import Floats, mean_of_known, ranked
 from crosscut_engine.premia.spread import FENCE, NEAR_ZERO
 
-router = APIRouter(prefix="/models/{name}", tags=["interpretation"], responses=TABLE)
+router = APIRouter(prefix="/models/{name}", tags=["interpretation"])
 QueryDep = Annotated[GroupedQuery, Query()]
 
 
-@router.get("/importance")
+@router.get("/importance", responses=table_of(ImportanceRow))
 def read_importance(request: Request, service: ServiceDep, name: NameInPath, query: QueryDep) -> Response:
     """The absolute median sensitivity (eq. 40), and its rank among all the model's characteristics that month."""
     reading = Reading(service.store, name, query)
@@ -24,14 +26,14 @@ def read_importance(request: Request, service: ServiceDep, name: NameInPath, que
     )
 
 
-@router.get("/importance/summary")
+@router.get("/importance/summary", responses=table_of(MeanImportanceRow))
 def read_mean_importance(request: Request, service: ServiceDep, name: NameInPath, query: QueryDep) -> Response:
     """Importance averaged over the months, and its rank (table 4)."""
     reading = Reading(service.store, name, query)
     return reading.reply(request, None, lambda group: _ranks(reading, mean_of_known(_importance(reading, group))[None]))
 
 
-@router.get("/spread")
+@router.get("/spread", responses=table_of(SpreadRow))
 def read_spread(request: Request, service: ServiceDep, name: NameInPath, query: QueryDep) -> Response:
     """Quartiles, extremes, the number of outliers and the share near zero, across each month's assets."""
     reading = Reading(service.store, name, query)

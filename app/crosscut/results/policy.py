@@ -14,16 +14,18 @@ from crosscut.factors.schemas import FactorChoice, FactorNames
 from crosscut.factors.store import choose_factors, load_factors
 from crosscut.models.served import Served, find_served
 from crosscut.names import NAME_PATTERN
+from crosscut.results.rows import PerformanceRow, ReturnRow
 from crosscut.web.dependencies import NameInPath, ServiceDep
 from crosscut.web.queries import TableQuery
-from crosscut.web.tables import TABLE, frame, month_column, table_reply
+from crosscut.web.replies import table_of
+from crosscut.web.tables import frame, month_column, table_reply
 from crosscut_engine.arrays import Floats, mean_of_known
 from crosscut_engine.policy.accounting import PORTFOLIOS, WEIGHT_STATISTICS, net_returns
 from crosscut_engine.policy.performance import CONFIDENCE, RESAMPLES, block_months, performance, utility_difference
 from crosscut_engine.series import regress_on_factors
 from crosscut_engine.specs import PolicySpec
 
-router = APIRouter(prefix="/models/{name}", tags=["policies"], responses=TABLE)
+router = APIRouter(prefix="/models/{name}", tags=["policies"])
 Ledger = NDArray[np.void]
 
 
@@ -41,7 +43,7 @@ class PerformanceQuery(CostQuery):
     factor: list[str] = Field([], description="Which of their columns. By default, all but RF.")
 
 
-@router.get("/returns")
+@router.get("/returns", responses=table_of(ReturnRow))
 def read_returns(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[CostQuery, Query()]
 ) -> Response:
@@ -60,13 +62,15 @@ def read_returns(
             "net": net_returns(ledger, rate)[:, 0],
             "turnover": ledger["turnover"][:, 0],
             "benchmark": ledger["gross"][:, PORTFOLIOS.index(served.spec.benchmark)],
+            "equal_weighted": ledger["gross"][:, PORTFOLIOS.index("equal")],
+            "value_weighted": ledger["gross"][:, PORTFOLIOS.index("value")],
             "missing_returns": ledger["missing_returns"],
         }
     )
-    return table_reply(request, query, table, served.meta(units="decimal return a month", **meta))
+    return table_reply(request, query, table, served.meta(units="decimal return a month", **meta), fixed=True)
 
 
-@router.get("/performance")
+@router.get("/performance", responses=table_of(PerformanceRow))
 def read_performance(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[PerformanceQuery, Query()]
 ) -> Response:
@@ -113,7 +117,9 @@ def read_performance(
         "factors": source and source.model_dump(),
         "interval": {"confidence": CONFIDENCE, "resamples": RESAMPLES, "block_months": block_months(len(months))},
     }
-    return table_reply(request, query, pl.DataFrame(rows).fill_nan(None), served.meta(**meta))
+    return table_reply(
+        request, query, pl.DataFrame(rows).fill_nan(None), served.meta(**meta), fixed=not (others or source)
+    )
 
 
 def _statistics(returns: Floats, reference: Floats, spec: PolicySpec, factors: Floats | None) -> dict[str, Any]:

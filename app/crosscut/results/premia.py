@@ -13,30 +13,32 @@ from crosscut.panels.schemas import Betas
 from crosscut.problems import ProblemError
 from crosscut.results.bands import Bands, PremiaQuery, SmoothedQuery
 from crosscut.results.reading import AggregateQuery, Reading
+from crosscut.results.rows import ExplanationRow, PremiumRow, SummaryRow
 from crosscut.web.dependencies import NameInPath, ServiceDep
-from crosscut.web.tables import TABLE, month_column
+from crosscut.web.replies import table_of
+from crosscut.web.tables import month_column
 from crosscut_engine.arrays import Floats, ratio
 from crosscut_engine.premia.statistics import SMOOTHING_MONTHS, Monthly, shanken_errors, smooth, summarise
 from crosscut_engine.specs import MAX_MONTHS
 
-router = APIRouter(prefix="/models/{name}/premia", tags=["premia"], responses=TABLE)
+router = APIRouter(prefix="/models/{name}/premia", tags=["premia"])
 
 
 class SummaryQuery(AggregateQuery):
     lags: int | None = Field(None, ge=0, le=MAX_MONTHS, description="Newey-West lags, in refits. 0 is Fama-MacBeth.")
 
 
-@router.get("")
+@router.get("", responses=table_of(PremiumRow))
 def read_premia(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[PremiaQuery, Query()]
 ) -> Response:
     """A row for each month and characteristic."""
     reading = Reading(service.store, name, query)
     bands = Bands(reading, query, reading.months(fitted_only=False))
-    return reading.reply(request, bands.months, bands.columns, **bands.meta)
+    return reading.reply(request, bands.months, bands.columns, query.band != "bootstrap", **bands.meta)
 
 
-@router.get("/summary")
+@router.get("/summary", responses=table_of(SummaryRow))
 def read_summary(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[SummaryQuery, Query()]
 ) -> Response:
@@ -61,7 +63,7 @@ def read_summary(
     return reading.reply(request, None, columns, aggregate=query.aggregate, lags=lags)
 
 
-@router.get("/explain")
+@router.get("/explain", responses=table_of(ExplanationRow))
 def explain_premium(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[SmoothedQuery, Query()]
 ) -> Response:

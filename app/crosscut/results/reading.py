@@ -15,12 +15,12 @@ from crosscut.models.month import find_grouping, is_size_class
 from crosscut.models.plan import plan_of
 from crosscut.models.served import find_served
 from crosscut.models.summaries import Grouped, read_summary
-from crosscut.names import positions_of
 from crosscut.store.database import Store
 from crosscut.web.queries import MonthText, TableQuery
 from crosscut.web.tables import Chunk, frame, month_column, table_reply
 from crosscut_engine.arrays import Integers
 from crosscut_engine.months import parse_month
+from crosscut_engine.names import positions_of
 from crosscut_engine.premia.statistics import Monthly
 from crosscut_engine.specs import PremiaSpec
 
@@ -74,7 +74,12 @@ class Reading:
         return months[self.query.wants(months)]
 
     def reply(
-        self, request: Request, months: Integers | None, compute: Callable[[str], Mapping[str, Any]], **meta: Any
+        self,
+        request: Request,
+        months: Integers | None,
+        compute: Callable[[str], Mapping[str, Any]],
+        fixed: bool = True,
+        **meta: Any,
     ) -> Response:
         """A row for each group, month and characteristic. `compute` gives a group's other columns, in that order."""
         repeats = 1 if months is None else len(months)
@@ -92,4 +97,4 @@ class Reading:
         if self._by_size:
             meta["size_breakpoints"] = self.medians.breakpoints
         settings = {"units": self.served.sensitivity_units, "by": self.by, "as_of": self.query.as_of}
-        return table_reply(request, self.query, chunks, self.served.meta(**settings | meta))
+        return table_reply(request, self.query, chunks, self.served.meta(**settings | meta), fixed)

@@ -11,16 +11,18 @@ from crosscut.models.month import SIZE, ModelMonth, find_grouping
 from crosscut.models.outputs import stored_outputs, whole_month
 from crosscut.models.plan import plan_of
 from crosscut.models.served import find_served
-from crosscut.names import positions_of
 from crosscut.problems import ProblemError
+from crosscut.results.rows import InputRow
 from crosscut.store.database import Store
 from crosscut.store.tables import Document
 from crosscut.web.dependencies import NameInPath, ServiceDep
 from crosscut.web.queries import TableQuery
-from crosscut.web.tables import TABLE, asset_column, frame, month_column, table_reply
+from crosscut.web.replies import table_of
+from crosscut.web.tables import asset_column, frame, month_column, table_reply
+from crosscut_engine.names import positions_of
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
-router = APIRouter(prefix="/models/{name}/sensitivities", tags=["interpretation"], responses=TABLE)
+router = APIRouter(prefix="/models/{name}/sensitivities", tags=["interpretation"])
 
 
 class ScatterQuery(TableQuery):
@@ -38,20 +40,20 @@ class ExtremesQuery(ScatterQuery):
     count: int = Field(10, ge=1, le=1000, description="Assets for each characteristic.")
 
 
-@router.get("/inputs")
+@router.get("/inputs", responses=table_of(InputRow))
 def read_sensitivity_inputs(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[ScatterQuery, Query()]
 ) -> Response:
     """A row for each characteristic and asset, with its transformed `input` and its `sensitivity`."""
-    return table_reply(request, query, *_scatter(service.store, name, query, None))
+    return table_reply(request, query, *_scatter(service.store, name, query, None), fixed=True)
 
 
-@router.get("/extremes")
+@router.get("/extremes", responses=table_of(InputRow))
 def read_extreme_sensitivities(
     request: Request, service: ServiceDep, name: NameInPath, query: Annotated[ExtremesQuery, Query()]
 ) -> Response:
     """For each characteristic, the assets whose sensitivities are farthest from the median, farthest first."""
-    return table_reply(request, query, *_scatter(service.store, name, query, query.count))
+    return table_reply(request, query, *_scatter(service.store, name, query, query.count), fixed=True)
 
 
 def _scatter(store: Store, name: str, query: ScatterQuery, extremes: int | None) -> tuple[pl.DataFrame, Document]:

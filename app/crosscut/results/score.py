@@ -12,15 +12,18 @@ from crosscut.models.outputs import AssetRows, stored_outputs
 from crosscut.models.plan import Plan, plan_of
 from crosscut.models.served import Served, find_served
 from crosscut.panels.store import read_month
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.results.assets import UNITS, asset_frame
-from crosscut.results.posted import SCHEMA, ScoreFile, ScoreRows, posted_body, read_posted
+from crosscut.results.posted import BODY, ScoreFile, ScoreRows, read_posted
+from crosscut.results.rows import ScoreRow
 from crosscut.service import Service
 from crosscut.web.dependencies import NO_REPEATED_FIELDS, NameInPath, ServiceDep
 from crosscut.web.queries import WholeQuery
-from crosscut.web.tables import TABLE, whole_reply
-from crosscut_engine.errors import UnfittableError
+from crosscut.web.replies import table_of
+from crosscut.web.tables import whole_reply
+from crosscut_engine.errors import InputError
 from crosscut_engine.months import format_month
+from crosscut_engine.names import quote
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 from crosscut_engine.windows import serving
 
@@ -28,15 +31,15 @@ from crosscut_engine.windows import serving
 FRAGMENT = 0.5
 COMPARED_MONTHS = 3
 
-router = APIRouter(prefix="/models/{name}", tags=["models"], responses=TABLE)
+router = APIRouter(prefix="/models/{name}", tags=["models"])
 
 
-@router.post("/score", dependencies=[NO_REPEATED_FIELDS], openapi_extra={"requestBody": SCHEMA})
+@router.post("/score", responses=table_of(ScoreRow), dependencies=[NO_REPEATED_FIELDS], openapi_extra=BODY.openapi)
 def score(
     request: Request,
     service: ServiceDep,
     name: NameInPath,
-    body: Annotated[ScoreRows | ScoreFile, Depends(posted_body)],
+    body: Annotated[ScoreRows | ScoreFile, Depends(BODY)],
     query: Annotated[WholeQuery, Query()],
 ) -> Response:
     """Weights, or forecasts and sensitivities, for one whole month of raw rows, as the panel's own files have them."""
@@ -87,5 +90,5 @@ def _predict(service: Service, served: Served[Any], plan: Plan, month: MonthData
     try:
         market = month.market["market_cap"], month.market["nyse"]
         return model.predict(month.characteristics, format_month(month.month), *market)
-    except UnfittableError as error:
+    except InputError as error:
         raise ProblemError(422, f"Model {quote(served.name)} cannot score these rows. {error}") from None

@@ -1,56 +1,39 @@
 """From current holdings to the served weights."""
 
-from collections import Counter
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from numpy.typing import NDArray
-from pydantic import Field, StringConstraints, model_validator
 
 from crosscut.models.month import ModelMonth
 from crosscut.models.outputs import stored_outputs, whole_month
 from crosscut.models.plan import Plan, plan_of
 from crosscut.models.served import find_served
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
+from crosscut.results.holdings import BODY, TradesFile, TradesRequest, posted_holdings
+from crosscut.results.rows import TradeRow
 from crosscut.store.database import Store
-from crosscut.web.dependencies import NameInPath, ServiceDep
-from crosscut.web.queries import MonthText, WholeQuery, month_span
-from crosscut.web.tables import TABLE, asset_column, frame, month_column, whole_reply
+from crosscut.web.dependencies import NO_REPEATED_FIELDS, NameInPath, ServiceDep
+from crosscut.web.queries import WholeQuery, month_span
+from crosscut.web.replies import table_of
+from crosscut.web.tables import asset_column, frame, month_column, whole_reply
 from crosscut_engine.arrays import Floats
 from crosscut_engine.policy.trading import rebalance, typical_spread
-from crosscut_engine.specs import PolicySpec, Strict
+from crosscut_engine.specs import PolicySpec
 
-# Holdings that add up to more than this many times wealth are in percent or in money.
-MAX_NET = 3
 LOOK_BACK_MONTHS = 12
 
-router = APIRouter(prefix="/models/{name}", tags=["policies"], responses=TABLE)
+router = APIRouter(prefix="/models/{name}", tags=["policies"])
 
 
-class Position(Strict):
-    asset: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[^\x00]*$")]
-    weight: float = Field(ge=-100, le=100, description="A share of wealth, as a decimal. Negative for a short.")
-
-
-class TradesRequest(Strict):
-    holdings: list[Position] = Field(description="At today's prices. What is not listed is cash.")
-    month: MonthText = Field(None, description="Whose weights to trade to. By default, the newest.")
-    cost: float | None = Field(None, ge=0, le=1, description="Per unit traded. By default, as for `net` returns.")
-
-    @model_validator(mode="after")
-    def _check_holdings(self) -> Self:
-        for asset, count in Counter(position.asset for position in self.holdings).items():
-            if count > 1:
-                raise ValueError(f"asset {quote(asset)} is listed {count} times. Add its holdings up")
-        if abs(net := sum(position.weight for position in self.holdings)) > MAX_NET:
-            raise ValueError(f"the holdings add up to {net:g} times wealth. Give decimals, such as 0.02 for 2%")
-        return self
-
-
-@router.post("/trades")
+@router.post("/trades", dependencies=[NO_REPEATED_FIELDS], openapi_extra=BODY.openapi, responses=table_of(TradeRow))
 def list_trades(
-    request: Request, service: ServiceDep, name: NameInPath, body: TradesRequest, query: Annotated[WholeQuery, Query()]
+    request: Request,
+    service: ServiceDep,
+    name: NameInPath,
+    body: Annotated[TradesRequest | TradesFile, Depends(BODY)],
+    query: Annotated[WholeQuery, Query()],
 ) -> Response:
     """A row for each asset that is held or wanted. A holding outside the month's universe is sold, and flagged."""
     with service.store.read() as session:
@@ -64,8 +47,8 @@ def list_trades(
             )
         target = whole_month(session, stored[0])
     plan = plan_of(service.store, served.version.job_id)
-    held_ids = np.array([position.asset.encode() for position in body.holdings], dtype=bytes)
-    held = np.array([position.weight for position in body.holdings], dtype=float)
+    holdings = posted_holdings(body, service.settings)
+    held_ids, held = np.array(list(map(str.encode, holdings)), dtype=bytes), np.array(list(holdings.values()))
 
     month = ModelMonth(service.store, plan, stored[0].month)
     last_known, typical = _last_spreads(service.store, plan, month, held_ids)

@@ -6,8 +6,9 @@ from typing import Any, Generic, TypeVar
 from sqlalchemy import delete, exists, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.tables import Factors, FactorVersion, Model, ModelVersion, Owner, Panel, PanelVersion, Version
+from crosscut_engine.names import quote
 
 O = TypeVar("O", bound=Owner)  # noqa: E741
 V = TypeVar("V", bound=Version)

@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 from crosscut.access import routes as access
 from crosscut.access.middleware import RequireKey
 from crosscut.analyses import routes as analyses
+from crosscut.dashboard.routes import add_dashboard
 from crosscut.factors import routes as factors
 from crosscut.jobs import routes as jobs
 from crosscut.jobs.reconcile import reconciling
@@ -18,10 +19,11 @@ from crosscut.operations import routes as operations
 from crosscut.panels import routes as panels
 from crosscut.results import assets, changes, importance, policy, premia, scatter, score, trades
 from crosscut.service import Service
+from crosscut.web import openapi
 from crosscut.web.caching import CacheReplies
 from crosscut.web.compression import Compress
 from crosscut.web.dependencies import CHECK_QUERY
-from crosscut.web.errors import RESPONSES, handle_errors
+from crosscut.web.errors import handle_errors
 from crosscut.web.limits import LimitBodies
 from crosscut.web.observing import Observe
 
@@ -37,9 +39,9 @@ def create_app(service: Service) -> FastAPI:
         version=version("crosscut"),
         summary="Risk premia and portfolio policies from monthly panels of stock characteristics.",
         lifespan=lifespan,
-        responses=RESPONSES,
+        description=openapi.DESCRIPTION,
         generate_unique_id_function=lambda route: route.name,
-        # These pages would load scripts from another host.
+        # These pages would load scripts from another host. The dashboard has one that does not.
         docs_url=None,
         redoc_url=None,
     )
@@ -51,6 +53,8 @@ def create_app(service: Service) -> FastAPI:
         v1.include_router(module.router)
     app.include_router(v1)
     app.include_router(health.router)
+    add_dashboard(app)
+    openapi.complete(app)
     handle_errors(app)
     # From the innermost.
     app.add_middleware(Compress)

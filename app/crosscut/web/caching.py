@@ -62,7 +62,9 @@ class CacheReplies:
                 if whole and tag in known:
                     await _not_modified(tag, send)
                     return
-                first["headers"] += [*REVALIDATE, *([(b"etag", f"W/{tag}".encode())] if tag else [])]
+                first["headers"] += REVALIDATE
+                if tag:
+                    headers["etag"] = f"W/{tag}"
                 if fixed_by and whole and len(body) <= MAX_BODY_BYTES:
                     self._kept[_place(scope), gzip] = Kept(
                         _version_tag(scope, fixed_by), tuple(first["headers"]), body, scope["route"].name

@@ -34,7 +34,8 @@ class Compress:
             first, start = start, None
             body, more = message.get("body", b""), message.get("more_body", False)
             headers = MutableHeaders(scope=first or {"headers": []})
-            if headers.get("content-type", "").startswith(TEXT) and (more or len(body) >= MIN_BYTES):
+            text = headers.get("content-type", "").startswith(TEXT) and "content-range" not in headers
+            if text and (more or len(body) >= MIN_BYTES):
                 packer = isal_zlib.compressobj(1, wbits=GZIP_FRAMING)
             if packer:
                 packed = (

@@ -10,13 +10,15 @@ from starlette.datastructures import ImmutableMultiDict
 
 from crosscut.access.audit import Act
 from crosscut.names import NAME_PATTERN
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.service import Service
+from crosscut_engine.names import quote
 from crosscut_engine.specs import Strict
 
 MULTIPART = "multipart/form-data"
 # Query parameters that take several values.
 REPEATABLE = {"characteristic", "compare", "factors", "factor"}
+WHOLE_NUMBER = TypeAdapter(int)
 
 
 class VersionQuery(Strict):
@@ -44,7 +46,7 @@ async def _act(request: Request) -> Act:
 async def _check_query(request: Request) -> None:
     _refuse_repeats(request.query_params)
     with suppress(ValueError):
-        rows = TypeAdapter(int).validate_python(limit) if (limit := request.query_params.get("limit")) else 0
+        rows = WHOLE_NUMBER.validate_python(limit) if (limit := request.query_params.get("limit")) else 0
         request.app.state.service.settings.check("max_page_rows", rows, "Follow `next`, use `format`", 422)
 
 

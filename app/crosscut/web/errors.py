@@ -12,16 +12,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Scope
 
 from crosscut.jobs.idempotency import RepeatedError
-from crosscut.problems import Problem, ProblemError, quote
+from crosscut.problems import ProblemError
 from crosscut.store.failures import disk_full, is_unavailable
+from crosscut_engine.errors import InputError
+from crosscut_engine.names import quote
 
 MEDIA_TYPE = "application/problem+json"
 MAX_CAUSES = 10
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "5"}}
-RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {"description": "A problem document.", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
-    for status in ("4XX", "5XX")
-}
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +46,8 @@ def _problem(error: BaseException, scope: Scope) -> ProblemError:
     match error:
         case ProblemError():
             return error
+        case InputError():
+            return ProblemError(422, str(error))
         case RequestValidationError():
             return ProblemError(422, " ".join(map(_cause, error.errors()[:MAX_CAUSES])))
         case HTTPException(__cause__=ProblemError() as cause):

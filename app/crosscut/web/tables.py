@@ -12,30 +12,19 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
 from pyarrow import parquet
-from pydantic import BaseModel, Field
 
 from crosscut.store.database import dump_json
 from crosscut.store.tables import Document
 from crosscut.web.caching import FIXED_BY
-from crosscut.web.queries import TableQuery, WholeQuery
+from crosscut.web.queries import PAGE_ROWS, TableQuery, WholeQuery
+from crosscut.web.replies import PARQUET
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.months import format_month
 
 # A spreadsheet runs a cell that starts like this, unless it is just a number.
 FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
-# What `meta` names, if a table also read something that can change or be deleted.
-BEYOND_THE_VERSION = ("compared", "factors", "bootstrap", "analysis", "base")
-
-
-class TableReply(BaseModel):
-    data: list[dict[str, str | float | bool | None]]
-    meta: dict[str, Any] = Field(description="The versions, units and settings behind the rows.")
-    next: str | None = Field(description="The URL of the next page, on the same version.")
-
-
-TABLE: dict[int | str, dict[str, Any]] = {
-    200: {"model": TableReply, "content": {"text/csv": {}, "application/vnd.apache.parquet": {}}}
-}
+# Dictionaries and compression gain nothing on floats, and cost most of the time.
+PLAIN = {"use_dictionary": ["month"], "write_statistics": ["month"], "compression": "none"}
 
 
 @dataclass(frozen=True)
@@ -70,22 +59,26 @@ def whole_numbers(values: Floats) -> pl.Series:
     return pl.Series(values.ravel(), nan_to_null=True).cast(pl.Int64)
 
 
-def table_reply(request: Request, query: TableQuery, table: pl.DataFrame | Sequence[Chunk], meta: Document) -> Response:
+def table_reply(
+    request: Request, query: TableQuery, table: pl.DataFrame | Sequence[Chunk], meta: Document, fixed: bool = False
+) -> Response:
+    """A table is `fixed`, and may be cached, if it depends on nothing but the URL and the model's version."""
     chunks = [Chunk(len(table), table.clone)] if isinstance(table, pl.DataFrame) else table
     headers = {"Crosscut-Version": str(meta["version"]), "Crosscut-Panel-Version": str(meta["panel_version"])}
-    if request.method == "GET" and "job" in meta and not any(map(meta.get, BEYOND_THE_VERSION)):
-        headers[FIXED_BY] = meta["job"]
-    if query.format == "csv":
-        return StreamingResponse(_csv(chunks), headers=headers, media_type="text/csv")
-    if query.format == "parquet":
-        return StreamingResponse(_parquet(chunks), headers=headers, media_type="application/vnd.apache.parquet")
+    headers |= {FIXED_BY: meta["job"]} if fixed else {}
     rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
+    described = dump_json(meta | {"rows": rows})
+    if query.format != "json":
+        parts, kind = (_csv(chunks), "text/csv") if query.format == "csv" else (_parquet(chunks, described), PARQUET)
+        if rows <= PAGE_ROWS:
+            return Response(b"".join(parts), headers=headers, media_type=kind)
+        return StreamingResponse(parts, headers=headers, media_type=kind)
     pinned = {name: meta[name] for name in ("version", "base") if name in meta}
     following = str(request.url.include_query_params(**pinned, offset=end)) if end < rows else None
     body = io.BytesIO()
     body.write(b'{"data":')
     pl.concat(list(_page(chunks, query.offset, end)) or [pl.DataFrame()]).write_json(body)
-    body.write(f',"meta":{dump_json(meta | {"rows": rows})},"next":{dump_json(following)}}}'.encode())
+    body.write(f',"meta":{described},"next":{dump_json(following)}}}'.encode())
     return Response(body.getvalue(), headers=headers, media_type="application/json")
 
 
@@ -115,12 +108,11 @@ def _csv_rows(part: pl.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def _parquet(chunks: Sequence[Chunk]) -> Iterator[bytes]:
+def _parquet(chunks: Sequence[Chunk], meta: str) -> Iterator[bytes]:
     buffer, writer = io.BytesIO(), None
     for chunk in chunks:
         table = chunk.load().to_arrow(compat_level=pl.CompatLevel.oldest())
-        # Dictionaries and compression gain nothing on floats, and cost most of the time.
-        writer = writer or parquet.ParquetWriter(buffer, table.schema, use_dictionary=["month"], compression="none")
+        writer = writer or parquet.ParquetWriter(buffer, table.schema.with_metadata({"crosscut": meta}), **PLAIN)
         writer.write_table(table)
         yield buffer.getvalue()
         buffer.seek(0)

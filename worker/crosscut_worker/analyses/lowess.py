@@ -5,7 +5,6 @@ import polars as pl
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from crosscut.analyses.schemas import Lowess
-from crosscut.web.queries import month_span
 from crosscut_worker.analyses.context import Context, Tables
 
 MIN_ASSETS = 10
@@ -14,7 +13,7 @@ SCHEMA = {"month": str, "group": str, "x": str, "y": str, "x_sensitivity": float
 
 def analyse(context: Context, request: Lowess) -> Tables:
     """Kapetanios and Kempf, figure 17. A sensitivity that is the same for every asset is never a curve's x."""
-    ((month, values),) = context.served("sensitivities", month_span(request.month, request.month), closed=False)
+    ((month, values),) = context.served("sensitivities", request.span, closed=False)
     groups, rows = month.groups(context.grouping(request.by)), []
     for code, group in enumerate(groups.names):
         for names in context.lease.each(permutations(request.characteristics, 2)):

@@ -14,8 +14,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 from crosscut.ingest.forms.text import HEADER_LINES
 from crosscut.ingest.source import IsHeader
 from crosscut.limits import Limits
-from crosscut.names import listing
 from crosscut.problems import ProblemError
+from crosscut_engine.names import listing
 
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 PIECE_BYTES = 8 * 2**20

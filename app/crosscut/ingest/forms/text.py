@@ -11,7 +11,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from crosscut.ingest.source import Batch, IsHeader, Source
-from crosscut.problems import ProblemError, quote
+from crosscut.problems import ProblemError
+from crosscut_engine.names import quote
 
 SEPARATORS = ",;\t"
 HEADER_LINES, LINE_CHARACTERS = 50, 2**20

@@ -1,0 +1,80 @@
+"""The part of the client that reads a model's results."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from crosscut.client.errors import CrosscutError
+from crosscut.client.files import Source, form
+from crosscut.client.jobs import Document, JobsClient
+from crosscut.client.tables import Frame, Table
+from crosscut.client.transport import Route, fields_of
+
+
+class ResultsClient(JobsClient):
+    """Each method takes its route's query parameters, such as `month`, `from_`, `to` and `version`."""
+
+    def table(self, model: str, route: str, /, **query: Any) -> Table:
+        """Any result, such as `premia/summary`, with its `meta`."""
+        return self.fetch("GET", ["models", model, *route.split("/")], query)
+
+    def read(self, model: str, route: str, /, **query: Any) -> Frame:
+        return self.table(model, route, **query).frame(self.frames)
+
+    def premia(self, model: str, /, **query: Any) -> Frame:
+        return self.read(model, "premia", **query)
+
+    def summary(self, model: str, /, **query: Any) -> Frame:
+        return self.read(model, "premia/summary", **query)
+
+    def sensitivities(self, model: str, /, **query: Any) -> Frame:
+        return self.read(model, "sensitivities", **query)
+
+    def forecasts(self, model: str, /, **query: Any) -> Frame:
+        return self.read(model, "forecasts", **query)
+
+    def weights(self, model: str, /, **query: Any) -> Frame:
+        return self.read(model, "weights", **query)
+
+    def returns(self, model: str, /, **query: Any) -> Frame:
+        return self.read(model, "returns", **query)
+
+    def performance(self, model: str, /, **query: Any) -> Frame:
+        return self.read(model, "performance", **query)
+
+    def coverage(self, panel: str, /, **query: Any) -> Frame:
+        return self.fetch("GET", ["panels", panel, "coverage"], query).frame(self.frames)
+
+    def submit_analysis(self, model: str, kind: str, /, *, version: int | None = None, **fields: Any) -> Document:
+        body = {"kind": kind} | {name.removesuffix("_"): value for name, value in fields.items()}
+        path = ["models", model, "analyses"]
+        return self._submit(path, None, json=body, params=fields_of({"version": version}))
+
+    def analyse(self, model: str, kind: str, /, **fields: Any) -> dict[str, Frame]:
+        """Run an analysis, and give its tables by name."""
+        route = f"analyses/{self.wait(self.submit_analysis(model, kind, **fields))['id']}"
+        first = self.table(model, route)
+        others = {name: self.read(model, route, table=name) for name in first.meta["tables"][1:]}
+        return {first.meta["table"]: first.frame(self.frames), **others}
+
+    def score(
+        self, model: str, rows: Source, /, *, returns: Source = None, version: int | None = None, **fields: Any
+    ) -> Frame:
+        """Weights, or forecasts and sensitivities, for one whole month of raw rows. Nothing is stored."""
+        with form({"file": rows, "returns": returns}, fields, self.progress) as parts:
+            table = self.fetch("POST", ["models", model, "score"], {"version": version}, **parts)
+        return table.frame(self.frames)
+
+    def trades(self, model: str, holdings: Source, /, *, version: int | None = None, **fields: Any) -> Frame:
+        """`holdings` is a path or a frame with the columns `asset` and `weight`, or a dictionary or pandas series."""
+        path, query = ["models", model, "trades"], {"version": version}
+        if hasattr(holdings, "items") and not hasattr(holdings, "columns"):
+            listed = [{"asset": str(asset), "weight": float(held)} for asset, held in holdings.items()]
+            return self.fetch("POST", path, query, json=fields | {"holdings": listed}).frame(self.frames)
+        with form({"file": holdings}, fields, self.progress) as parts:
+            return self.fetch("POST", path, query, **parts).frame(self.frames)
+
+    def fetch(self, method: str, path: Route, query: Mapping[str, Any], **parts: Any) -> Table:
+        for name in query.keys() & {"limit", "offset", "format"}:
+            raise CrosscutError(f"A frame holds the whole table, so it takes no `{name}`. Choose months, or slice it.")
+        parameters = fields_of(query) | {"format": "parquet"}
+        return Table(self.transport.send(method, path, safe=True, params=parameters, **parts).content)

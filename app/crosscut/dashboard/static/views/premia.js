@@ -1,0 +1,109 @@
+import { analysis } from "../analysis.js";
+import { BLUE, heatmap, inPoints, largestFirst, legend, monthOf, multiples, ORANGE, plot } from "../charts.js";
+import { controls, count, figure, fixed, html, notice, percent, points, select, table } from "../parts.js";
+import { result } from "../service.js";
+
+export const UNITS = "Basis points a month, per unit of the transformed characteristic.";
+// Each band's name, and the column at its centre if that is not `premium`.
+const BANDS = new Map([
+  ["rolling", ["stability over time"]],
+  ["newey_west", ["Newey-West", "debiased"]],
+  ["bootstrap", ["bootstrap", "raw"]],
+  ["resample", ["resampled assets", "raw"]],
+  ["percentile", ["spread across assets"]],
+]);
+const SCALES = [["shared", "one for all"], ["own", "each its own"]];
+
+export async function premia(model, query) {
+  const [band, by, scale] = [query.get("band") ?? "rolling", query.get("by"), query.get("scale") ?? "shared"];
+  const characteristic = query.get("characteristic") ?? (by && (await mostImportant(model)));
+  const choices = controls(
+    select("Band", "band", band, [...BANDS].map(([name, [text]]) => [name, text])),
+    select("Group by", "by", by, [["", "nothing"], ...model.groupings]),
+    select("Characteristic", "characteristic", characteristic, [...(by ? [] : [["", "all"]]), ...model.characteristics]),
+    select("Scale", "scale", scale, SCALES),
+  );
+  const figures = () => charts(model, { by, characteristic }, band, scale);
+  const bootstrap = band === "bootstrap" && !by;
+  const content = bootstrap ? analysis(model, "Bootstrap", { kind: "bootstrap" }, figures) : figures();
+  return html`${choices}${await content.catch((error) => notice(error, "error"))}`;
+}
+
+async function charts(model, query, band, scale) {
+  const [found, summary] = await Promise.all([result(model, "premia", { ...query, band }), result(model, "premia/summary", query)]);
+  const [key, [bandName, centre]] = [query.by ? "group" : "characteristic", BANDS.get(band)];
+  const drawn = ["lower", "upper", "premium", centre].filter(Boolean).map(inPoints);
+  const domain = scale === "shared" ? d3.extent(drawn.flatMap((value) => [0, ...d3.extent(found.rows, value)])) : undefined;
+  const [lower, upper, premium] = drawn;
+  const labelled = { x: { value: monthOf, label: "month" }, y: { value: premium, label: "premium" } };
+  const marks = (rows) => [
+    Plot.areaY(rows, { x: monthOf, y1: lower, y2: upper, fill: BLUE, fillOpacity: 0.15 }),
+    centre && Plot.lineY(rows, { x: monthOf, y: inPoints(centre), stroke: ORANGE, strokeWidth: 1 }),
+    Plot.line(rows, { ...labelled, stroke: BLUE, tip: "x", className: "premium" }),
+  ];
+  const names = query.by ? [...new Set(found.rows.map((row) => row.group))] : largestFirst(found.rows, key, premium);
+  const keys = ["premium", `band: ${bandName}, at ${found.meta.multiplier} standard deviations`, centre].filter(Boolean);
+  const title = query.by ? `The premium on ${query.characteristic}, by ${query.by}` : "Risk premia";
+  const columns = [[key, key], ["Mean", "mean", points], ["Standard error", "se", points], ["t", "t", fixed], ["Refits", "refits", count]];
+  return [
+    figure("premia", title, `${UNITS} Each is a trailing mean, known once its window had ended.`, found, (rows) => [
+      legend(keys, [BLUE, "#d5dff1", ORANGE]),
+      multiples(rows, key, names, domain, marks),
+    ]),
+    figure("summary", "Means over all months", UNITS, summary, (rows) => table(d3.sort(rows, (row) => names.indexOf(row[key])), columns)),
+  ];
+}
+
+async function mostImportant(model) {
+  const { rows } = await result(model, "importance/summary");
+  return d3.least(rows, (row) => row.rank ?? Infinity).characteristic;
+}
+
+export async function importance(model) {
+  const value = inPoints("importance");
+  const units = `The absolute median sensitivity, most important first. ${UNITS}`;
+  return figure("importance", "Importance over time", units, await result(model, "importance"), (rows) =>
+    heatmap(rows, largestFirst(rows, "characteristic", value), value, { zero: true, label: "Basis points" }),
+  );
+}
+
+export async function sorts(model, query) {
+  const characteristic = query.get("characteristic") ?? (await mostImportant(model));
+  const weighting = query.get("weighting") ?? "equal";
+  const request = { kind: "sorts", characteristic, bins: 5, exclude_microcaps: false };
+  const name = (row) => (row.sort === "single" ? `bin ${row.characteristic_bin}` : row.sort.replaceAll("_", " "));
+  const columns = [["Portfolio", name], ["Return", "annual_return", percent], ["Volatility", "annual_volatility", percent], ["Sharpe", "sharpe", fixed], ["Assets", "assets", d3.format(",.0f")]];
+
+  function grid(rows) {
+    const cell = { x: "sensitivity_bin", y: "characteristic_bin" };
+    const bins = { type: "band", domain: d3.range(1, request.bins + 1), grid: false };
+    const reach = d3.max(rows, (row) => Math.abs(row.annual_return));
+    const ink = (row) => (Math.abs(row.annual_return) > 0.6 * reach ? "white" : "black");
+    return plot({
+      ...{ width: 560, height: 340, marginBottom: 44 },
+      x: { ...bins, label: "Sensitivity, from low to high" },
+      y: { ...bins, label: `${characteristic}, from low to high`, reverse: true },
+      color: { scheme: "rdbu", domain: [-reach, reach] },
+      marks: [
+        Plot.cell(rows, { ...cell, fill: "annual_return" }),
+        Plot.text(rows, { ...cell, text: (row) => percent(row.annual_return), fill: ink }),
+      ],
+    });
+  }
+
+  function figures({ rows, meta }, period) {
+    const own = rows.filter((row) => row.weighting === weighting && row.annual_return != null);
+    const [double, others] = [true, false].map((wanted) => own.filter((row) => (row.sort === "double") === wanted));
+    const units = `Gross returns a year, ${weighting}-weighted. ${period}`;
+    const level = "Where a model gives every asset the same sensitivity, all are in the middle bin.";
+    return [
+      figure("double-sorts", "Double sorts", `${units} ${level}`, { rows: double, meta }, grid),
+      figure("single-sorts", "Single sorts and spreads", units, { rows: others, meta }, (rows) => table(rows, columns)),
+    ];
+  }
+
+  return html`${controls(
+    select("Characteristic", "characteristic", characteristic, model.characteristics),
+    select("Weighting", "weighting", weighting, ["equal", "value"]),
+  )}${await analysis(model, "Double sorts", request, figures)}`;
+}

@@ -1,0 +1,62 @@
+"""Posted holdings: JSON, or a file."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import UploadFile
+from pydantic import Field, StringConstraints
+
+from crosscut.ingest.holdings import read_holdings
+from crosscut.limits import Limits
+from crosscut.problems import ProblemError
+from crosscut.scratch import scratch_folder
+from crosscut.web.bodies import JsonOrForm, small_upload
+from crosscut.web.queries import MonthText
+from crosscut.web.replies import examples
+from crosscut_engine.names import quote
+from crosscut_engine.specs import Strict
+
+# Holdings that add up to more than the first of these times wealth, or one that is over the second, are not decimals.
+MAX_NET, MAX_WEIGHT = 3, 100
+
+
+class Position(Strict):
+    asset: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[^\x00]*$")]
+    weight: float = Field(description="A share of wealth, as a decimal. Negative for a short.")
+
+
+class Trading(Strict):
+    month: MonthText = Field(None, description="Whose weights to trade to. By default, the newest.")
+    cost: float | None = Field(None, ge=0, le=1, description="Per unit traded. By default, as for `net` returns.")
+
+
+class TradesRequest(Trading):
+    holdings: list[Position] = Field(description="At today's prices. What is not listed is cash.")
+
+    model_config = examples({"holdings": [{"asset": "10001", "weight": 0.02}]})
+
+
+class TradesFile(Trading):
+    file: UploadFile = Field(description="With the columns `asset` and `weight`, in any form that a panel may have.")
+
+
+BODY = JsonOrForm(TradesRequest, TradesFile, "holdings")
+
+
+def posted_holdings(body: TradesRequest | TradesFile, limits: Limits) -> dict[str, float]:
+    if isinstance(body, TradesRequest):
+        held = [(position.asset, position.weight) for position in body.holdings]
+    else:
+        with scratch_folder() as folder:
+            held = read_holdings(small_upload(Path(folder, "file"), limits, body.file))
+    remedy = "Give decimals, such as 0.02 for 2%."
+    for asset, count in Counter(asset for asset, _ in held).items():
+        if count > 1:
+            raise ProblemError(422, f"Asset {quote(asset)} is listed {count} times. Add its holdings up.")
+    for asset, weight in held:
+        if abs(weight) > MAX_WEIGHT:
+            raise ProblemError(422, f"Asset {quote(asset)} has a weight of {weight:g} times wealth. {remedy}")
+    if abs(net := sum(weight for _, weight in held)) > MAX_NET:
+        raise ProblemError(422, f"The holdings add up to {net:g} times wealth. {remedy}")
+    return dict(held)
