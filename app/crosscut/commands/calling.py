@@ -17,7 +17,9 @@ from crosscut.commands.parameters import adding
 
 Name = Annotated[str, typer.Argument(show_default=False)]
 File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, show_default=False)]
-Fields = Annotated[list[str] | None, typer.Argument(metavar="[FIELD=VALUE]...", show_default=False)]
+Fields = Annotated[
+    list[str] | None, typer.Argument(metavar="FIELD=VALUE", help="A value is JSON, or else text.", show_default=False)
+]
 Returns = Annotated[
     Path | None, typer.Option(exists=True, dir_okay=False, help="A second file, of returns.", show_default=False)
 ]

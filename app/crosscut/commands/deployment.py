@@ -1,7 +1,5 @@
 """The parts of a deployment, each configured by `CROSSCUT_*` settings."""
 
-import ctypes
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,14 +16,13 @@ from crosscut.commands.options import DEFAULT_DATA_DIR
 from crosscut.commands.processes import stop_with_supervisor, supervised
 from crosscut.defaults import STORE_FILE
 from crosscut.logs import configure_logs
+from crosscut.operations.heap import keep_heap_trimmed
 from crosscut.problems import ProblemError
 from crosscut.scratch import remove_abandoned_folders
 from crosscut.service import Service
 from crosscut.settings import Settings, StoreSettings
 from crosscut.store.database import Store
 from crosscut.store.schema import migrate, require_current
-
-M_ARENA_MAX = -8
 
 S = TypeVar("S", bound=StoreSettings)
 
@@ -42,6 +39,7 @@ def run_check() -> None:
 
 
 def run_api(host: str, port: int) -> None:
+    keep_heap_trimmed()
     import uvicorn
 
     from crosscut.web.app import create_app
@@ -52,18 +50,11 @@ def run_api(host: str, port: int) -> None:
         if not has_keys(service.store):
             sys.exit("The store has no keys, so nobody could use the API. Set CROSSCUT_API_KEY to the first admin key.")
     configure_logs(service.settings)
-    _use_one_heap()
     stop_with_supervisor()
     remove_abandoned_folders()
     uvicorn.run(
         create_app(service), host=host, port=port, log_config=None, access_log=False, timeout_graceful_shutdown=3
     )
-
-
-def _use_one_heap() -> None:
-    """glibc gives each of the API's threads a heap of its own, and each of those grows to the largest load it sees."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def run_workers(workers: int | None) -> None:
