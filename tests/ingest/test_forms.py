@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from crosscut.ingest.forms import text, typed
 from crosscut.problems import ProblemError
 from tests.support.files import as_bytes, sas_transport, stata, workbook, zipped
+from tests.support.ingest import Panel
 
 CLEAN = """date,asset,ret_next,mktcap,sector,beta,value
 2020-01-31,001004,0.0125,1200.5,Retail,1.5,-0.25
@@ -49,6 +50,8 @@ SAVINGS = {
     "zip": zipped({"panel.csv": CLEAN}),
     "zip from macOS": zipped({"data/": "", "data/p.csv": CLEAN, "__MACOSX/data/._p.csv": "x", "README.txt": "Ours"}),
     "zipped Stata": zipped({"panel.dta": stata(FRAME)}),
+    "pandas monthly periods": TIMESTAMPS.assign(date=TIMESTAMPS.date.dt.to_period("M")).set_index("date").to_parquet(),
+    "pandas daily periods": TIMESTAMPS.assign(date=TIMESTAMPS.date.dt.to_period("D")).to_parquet(),
     "Stata 10": stata(FRAME, version=114),
     "Stata daily dates": stata(TIMESTAMPS, convert_dates={"date": "td"}),
     "Stata monthly dates": stata(TIMESTAMPS, convert_dates={"date": "tm"}),
@@ -167,3 +170,18 @@ def test_a_damaged_binary_file_is_read_or_refused_and_never_crashes(read, saving
     except ProblemError as error:
         outcome = error.problem.status
     assert outcome in (1, 2, 3, 4, 5, 413, 422)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"date": TIMESTAMPS.date.dt.to_period("Q")},
+        {"date": TIMESTAMPS.date.dt.to_period("M").where(FRAME.index > 0)},
+        {"bucket": pd.cut(FRAME.value, 2).astype("interval")},
+        {"blob": b"\xff\xfe"},
+    ],
+    ids=lambda column: next(iter(column)),
+)
+def test_a_parquet_column_that_is_not_a_month_a_number_or_text_is_named(column):
+    with pytest.raises(ProblemError, match=f"Column '{next(iter(column))}'"):
+        Panel(FRAME.assign(**column))

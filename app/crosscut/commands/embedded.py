@@ -6,9 +6,10 @@ import socket
 import sqlite3
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, TextIO
@@ -23,6 +24,8 @@ from crosscut.service import Service
 from crosscut.settings import Settings
 from crosscut.store.schema import migrate
 
+INTERRUPTED = 130
+
 
 @dataclass(frozen=True)
 class Embedded:
@@ -31,6 +34,7 @@ class Embedded:
     key: str = field(repr=False)
     key_origin: Literal["set", "made", "saved"]
     processes: Processes
+    start_workers: Callable[[], None]
 
     @property
     def key_in_shell(self) -> str:
@@ -49,12 +53,15 @@ class Embedded:
             print(line, file=stream, flush=True)
 
     def client(self) -> SupervisingClient:
-        return SupervisingClient(self.url, self.key, self.processes)
+        return SupervisingClient(self.url, self.key, self.processes, self.start_workers)
 
 
 @contextmanager
-def embedded_service(data_dir: Path, port: int, workers: int | None, interrupted: int = 0) -> Iterator[Embedded]:
-    """Yields once the API answers. `interrupted` is the exit code after a signal."""
+def embedded_service(data_dir: Path, port: int, workers: int | None, passing: bool = False) -> Iterator[Embedded]:
+    """Yields once the API answers.
+
+    A `passing` service is for one command: it starts its workers only if there is work, and a signal is a failure.
+    """
     if _listening(port):
         sys.exit(f"Port {port} is in use. Choose another with --port.")
     data_dir = data_dir.resolve()
@@ -77,14 +84,16 @@ def embedded_service(data_dir: Path, port: int, workers: int | None, interrupted
 
     quiet = {} if "log_level" in settings.model_fields_set else {"log_level": "warning"}
     environment = {f"CROSSCUT_{name.upper()}": value for name, value in (urls | quiet | {"api_key": key}).items()}
-    with supervised(environment, interrupted) as processes:
+    with supervised(environment, INTERRUPTED if passing else 0) as processes:
         processes.start("API", "crosscut", "api", "--host", HOST, "--port", port)
-        processes.start_workers(workers, settings.threads)
+        start_workers = partial(processes.start_workers, workers, settings.threads)
+        if not passing:
+            start_workers()
         while not _listening(port):
             processes.check()
             time.sleep(0.05)
         origin: Literal["set", "made", "saved"] = "set" if settings.api_key else "made" if made else "saved"
-        yield Embedded(f"http://{HOST}:{port}", data_dir, key, origin, processes)
+        yield Embedded(f"http://{HOST}:{port}", data_dir, key, origin, processes, start_workers)
 
 
 def free_port() -> int:

@@ -31,7 +31,9 @@ class Processes:
         self._started[name] = time.monotonic()
 
     def start_workers(self, workers: int | None, threads: int) -> None:
-        """The app cannot import the worker package, so it starts it by name."""
+        """The app cannot import the worker package, so it starts it by name. A second call does nothing."""
+        if "training worker" in self._children:
+            return
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         workers = workers or min(max(cores // threads, 1), MAX_DEFAULT_WORKERS)
         self.start("training worker", "crosscut_worker", "long", workers)

@@ -19,7 +19,6 @@ from crosscut.defaults import PORT
 from crosscut_engine import METHOD_VERSION
 
 KINDS = {"premia": "premia", "weights": "policy"}
-INTERRUPTED = 130
 
 app = typer.Typer()
 
@@ -44,7 +43,7 @@ def quick(
 ) -> None:
     """Fit a panel file and print the newest month's premia or weights, with no server to start.
 
-    The fit is kept, so the same file and spec answer at once the next time.
+    The fit is kept, so the same file and spec are not fitted again.
     """
     from crosscut.commands.embedded import embedded_service, free_port
 
@@ -56,7 +55,7 @@ def quick(
         panel = _name(file, returns and _name(returns), fields | {"risk_free": factors})
         model = f"{panel}-{KINDS[result]}-{_digest(model_spec, METHOD_VERSION)}"
         with (
-            embedded_service(data_dir, port if serve else free_port(), workers, INTERRUPTED) as service,
+            embedded_service(data_dir, port if serve else free_port(), workers, passing=True) as service,
             service.client() as api,
         ):
             if factors:
@@ -65,6 +64,7 @@ def quick(
             api.ensure("models", model, lambda: api.fit(model, panel, spec=model_spec))
             _print(api, out, model, result, query)
             if serve:
+                service.start_workers()
                 service.announce(f"#/models/{model}/{result}", sys.stderr)
                 service.processes.wait()
 

@@ -9,9 +9,9 @@ from crosscut.commands.processes import Processes
 
 
 class SupervisingClient(Client):
-    def __init__(self, url: str, key: str, processes: Processes) -> None:
+    def __init__(self, url: str, key: str, processes: Processes, start_workers: Callable[[], None]) -> None:
         super().__init__(url, key, frames="polars")
-        self._processes = processes
+        self._processes, self._start_workers = processes, start_workers
 
     def job(self, job: Document | str, wait: float = 0) -> Document:
         """Nothing else would start a dead worker again while this process waits."""
@@ -23,10 +23,11 @@ class SupervisingClient(Client):
         try:
             self.describe(folder, name, version=1)
         except RequestError as error:
+            if error.status not in (404, 409):
+                raise
+            self._start_workers()
             if error.status == 404:
                 make()
-            elif error.status == 409:
+            else:
                 job = next(self.transport.rows(["jobs"], subject=f"/v1/{folder}/{name}"))
                 self.wait(job if job["state"] in (*ACTIVE, "succeeded") else self.retry(job, wait=False))
-            else:
-                raise

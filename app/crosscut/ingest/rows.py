@@ -185,9 +185,12 @@ def _single_precision(source: Source, positions: list[int], columns: list[pl.Ser
 
 
 def _scalars(source: Source, position: int, cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Object):
+    if cells.dtype.is_nested() or cells.dtype.is_extension() or cells.dtype in (pl.Duration, pl.Object):
         raise source.fault(position, 1, f"cells of type {cells.dtype} are neither numbers nor text. Use `ignore`.")
-    return cells
+    try:
+        return cells.cast(pl.String) if cells.dtype == pl.Binary else cells
+    except pl.exceptions.ComputeError:
+        raise source.fault(position, 1, "the column's bytes are not UTF-8 text. Use `ignore`.") from None
 
 
 def _all_codes(cells: pl.Series) -> bool:

@@ -5,7 +5,6 @@ from pydantic import BaseModel, Field, with_config
 from typing_extensions import TypedDict
 
 from crosscut.problems import Problem
-from crosscut.web.replies import examples
 from crosscut_engine.specs import Strict
 
 JobKind = Literal["upload", "betas", "fit", "analysis"]
@@ -39,33 +38,19 @@ class Made(TypedDict, total=False):
 
 
 class JobReply(BaseModel):
-    id: str
-    kind: JobKind
-    subject: str = Field(description="The path of the panel, factors or model that it works on.")
-    state: JobState
-    progress: Progress = Field(description="Counted in units of work.")
-    result: Made | None
-    error: Problem | None
-    notice: str | None = Field(description="Says so if no worker is alive to take it.")
-    submitted_by: str
+    id: str = Field(examples=["18f7c2a41b9d3e005d1c9a7e44b02f6a"])
+    kind: JobKind = Field(examples=["fit"])
+    subject: str = Field(
+        description="The path of the panel, factors or model that it works on.", examples=["/v1/models/policy"]
+    )
+    state: JobState = Field(examples=["succeeded"])
+    progress: Progress = Field(description="Counted in units of work.", examples=[{"done": 17, "total": 17}])
+    result: Made | None = Field(examples=[{"model": "policy", "version": 1, "url": "/v1/models/policy"}])
+    error: Problem | None = Field(examples=[None])
+    notice: str | None = Field(description="Says so if no worker is alive to take it.", examples=[None])
+    submitted_by: str = Field(examples=["admin"])
     created_at: datetime
     ended_at: datetime | None
-
-    model_config = examples(
-        {
-            "id": "18f7c2a41b9d3e005d1c9a7e44b02f6a",
-            "kind": "fit",
-            "subject": "/v1/models/policy",
-            "state": "succeeded",
-            "progress": {"done": 17, "total": 17},
-            "result": {"model": "policy", "version": 1, "url": "/v1/models/policy"},
-            "error": None,
-            "notice": None,
-            "submitted_by": "admin",
-            "created_at": "2026-12-01T06:00:00Z",
-            "ended_at": "2026-12-01T06:01:56Z",
-        }
-    )
 
 
 class WaitQuery(Strict):

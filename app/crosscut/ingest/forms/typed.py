@@ -16,11 +16,24 @@ BATCH_CELLS = 4_000_000
 
 def open_parquet(path: Path) -> Source:
     file = parquet.ParquetFile(path)
+    described = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
+    periods = {each["field_name"]: each["numpy_type"] for each in described if each["numpy_type"].startswith("period[")}
 
     def frames(names: list[str], rows: int) -> Iterator[pl.DataFrame]:
-        return map(pl.DataFrame, file.iter_batches(rows, columns=names))
+        for frame in map(pl.DataFrame, file.iter_batches(rows, columns=names)):
+            yield frame.with_columns(_period_text(frame[name], periods[name]) for name in periods.keys() & names)
 
     return _source(file.schema_arrow.names, frames)
+
+
+def _period_text(cells: pl.Series, dtype: str) -> pl.Series:
+    """pandas stores a period as a count from 1970."""
+    import pandas as pd
+
+    counts = cells.ext.storage()
+    distinct = counts.drop_nulls().unique()
+    texts = pd.PeriodIndex.from_ordinals(distinct.to_numpy(), freq=pd.PeriodDtype(dtype).freq).astype(str).tolist()
+    return counts.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
 
 
 def open_stata(path: Path) -> Source:
