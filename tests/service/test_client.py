@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 
 from crosscut.client import Client, CrosscutError, JobError, RequestError
+from crosscut.commands.processes import Processes
+from crosscut.commands.supervising import SupervisingClient
 from tests.support.results import same
 
 pytestmark = pytest.mark.usually_on("embedded")
@@ -127,3 +129,11 @@ def test_importing_it_loads_nothing_heavy(module):
     heavy = "{'torch', 'fastapi', 'sqlalchemy', 'celery', 'numpy', 'polars', 'pydantic'}"
     code = f"import sys, {module}; print(*{heavy} & sys.modules.keys(), end='')"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == ""
+
+
+def test_an_interrupted_fit_is_resumed_and_a_finished_one_is_left(api, client):
+    supervising = SupervisingClient(str(api.base_url), api.key, Processes({}), lambda: None)
+    client.cancel(client.fit("resumed", "stocks", kind="premia", search={"draws": 1}, wait=False))
+    for _ in range(2):
+        supervising.ensure("models", "resumed", lambda: pytest.fail("It was fitted again."))
+        assert client.jobs(subject="/v1/models/resumed").state.tolist() == ["succeeded"]

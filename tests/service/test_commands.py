@@ -11,18 +11,7 @@ from sqlalchemy import select
 
 from crosscut.store.database import Store
 from crosscut.store.tables import Unit
-from tests.support.servers import CROSSCUT, Api, clean_environment, free_port, running, until
-
-PIPED = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-
-
-def read_until(process, last):
-    lines = []
-    for line in process.stdout:
-        lines.append(line)
-        if last in line:
-            return "".join(lines)
-    raise AssertionError("".join(lines))
+from tests.support.servers import CROSSCUT, PIPED, Api, clean_environment, free_port, read_until, running, until
 
 
 def ended(process):

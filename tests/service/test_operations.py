@@ -2,7 +2,9 @@
 
 import csv
 import io
+import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from crosscut_worker.memory import out_of_memory
 from tests.support import servers
+from tests.support.manual import blocks
 from tests.support.postgres import program
 from tests.support.results import EVERYTHING
 
@@ -71,13 +74,10 @@ def test_a_backup_of_a_running_service_restores_whole(api, column, tmp_path):
         return check(f"sqlite:///{tmp_path}/copy/store.db")
     with servers.postgres_database() as url:
         old, new = (each.replace("+psycopg", "") for each in (api.database_url, url))
-        subprocess.run(
-            [program("pg_dump"), "--format=custom", "--compress=0", "--file", tmp_path / "dump", old], check=True
-        )
-        subprocess.run(
-            [program("pg_restore"), "--single-transaction", "--no-owner", "--dbname", new, tmp_path / "dump"],
-            check=True,
-        )
+        path = f"{Path(program('pg_dump')).parent}:{os.defpath}"
+        documented = next(code for _, code in blocks("docs/operations.md") if code.startswith("pg_dump"))
+        environment = {"PATH": path, "DATABASE": old, "EMPTY_DATABASE": new}
+        subprocess.run(["sh", "-ec", documented], env=environment, cwd=tmp_path, check=True)
         return check(url)
 
 

@@ -4,7 +4,6 @@ import io
 import itertools
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -16,22 +15,27 @@ import httpx
 import pandas as pd
 from sqlalchemy import NullPool, create_engine, make_url, text
 
+from crosscut.commands.embedded import free_port
 from crosscut.store.database import Store
 from crosscut.store.schema import migrate
 from tests.support.files import as_bytes
 
 KEY = "test-key"
 CROSSCUT = str(Path(sys.executable).with_name("crosscut"))
+PIPED = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
 POSTGRES_URL = os.environ.get("CROSSCUT_TEST_POSTGRES_URL")
 REDIS_URL = os.environ.get("CROSSCUT_TEST_REDIS_URL")
 # Services that run at the same time must not take each other's wake-up calls.
 _redis_databases = itertools.cycle(range(16))
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def read_until(process, last):
+    lines = []
+    for line in process.stdout:
+        lines.append(line)
+        if last in line:
+            return "".join(lines)
+    raise AssertionError("".join(lines))
 
 
 def until(condition, seconds=90):

@@ -3,15 +3,13 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-import polars as pl
 from rich.console import Console
 from rich.table import Table
 
 from crosscut.client import Client
 from crosscut.commands.embedded import Embedded
-from crosscut_engine.months import format_month
-from crosscut_engine.simulation import CHARACTERISTICS, SLOPES, simulate
+from crosscut.commands.sample import delivered, simulated_months
+from crosscut_engine.simulation import CHARACTERISTICS, SLOPES
 
 PANEL, PREMIA, POLICY = "demo", "demo-premia", "demo-policy"
 # Eight characteristics need fewer draws than the default.
@@ -24,7 +22,7 @@ def run_demo(service: Embedded) -> None:
     console = Console(highlight=False)
     with service.client() as api:
         console.print(f"Fitting premia and a policy on {MONTHS} simulated months of {ASSETS} assets.")
-        api.ensure("panels", PANEL, lambda: api.upload(PANEL, simulated_panel()))
+        api.ensure("panels", PANEL, lambda: api.upload(PANEL, delivered(simulated_months(MONTHS, ASSETS))))
         for name, spec in SPECS.items():
             api.ensure("models", name, partial(api.fit, name, PANEL, spec))
         for show in (_premia, _weights, _performance):
@@ -34,18 +32,6 @@ def run_demo(service: Embedded) -> None:
     for path in (f"{PREMIA}/premia?characteristic=value", f"{PREMIA}/sensitivities", f"{POLICY}/weights?format=csv"):
         print(f"  curl -H \"Authorization: Bearer {service.key_in_shell}\" '{service.url}/v1/models/{path}'")
     print("Still serving. Ctrl-C stops it.", flush=True)
-
-
-def simulated_panel() -> pl.DataFrame:
-    months = [
-        pl.from_numpy(month.characteristics, CHARACTERISTICS).with_columns(
-            date=pl.lit(format_month(month.month)), asset=month.ids, ret_next=month.returns, mktcap=month.market_cap
-        )
-        for month in simulate(MONTHS, ASSETS)
-    ]
-    # The newest month is live: its returns have not happened yet.
-    months[-1] = months[-1].with_columns(ret_next=np.nan)
-    return pl.concat(months)
 
 
 def _table(title: str, first: str, *numeric: str) -> Table:

@@ -1,4 +1,4 @@
-"""`crosscut quick`: a panel file in, and premia or weights out."""
+"""The first commands to try: a panel file in, and premia or weights out."""
 
 import hashlib
 import json
@@ -51,8 +51,8 @@ def quick(
     query = {name: fields.pop(name) for name in (*MONTHS, "band")}
     _check(result, model_spec, query)
     with reporting():
-        factors = risk_free and _name(risk_free)
-        panel = _name(file, returns and _name(returns), fields | {"risk_free": factors})
+        factors = risk_free and content_name(risk_free)
+        panel = content_name(file, returns and content_name(returns), fields | {"risk_free": factors})
         model = f"{panel}-{KINDS[result]}-{_digest(model_spec, METHOD_VERSION)}"
         with (
             embedded_service(data_dir, port if serve else free_port(), workers, passing=True) as service,
@@ -67,6 +67,15 @@ def quick(
                 service.start_workers()
                 service.announce(f"#/models/{model}/{result}", sys.stderr)
                 service.processes.wait()
+
+
+@app.command()
+def sample() -> None:
+    """Write a small simulated panel, and its next month, to try the commands on."""
+    from crosscut.commands.sample import write_samples
+
+    with reporting():
+        write_samples()
 
 
 def _check(result: str, spec: dict[str, Any], query: dict[str, Any]) -> None:
@@ -94,7 +103,7 @@ def _print(api: Client, out: Output, model: str, result: str, query: dict[str, A
     out.result(api, ["models", model, result], query | {"version": 1})
 
 
-def _name(file: Path, *settings: object) -> str:
+def content_name(file: Path, *settings: object) -> str:
     """It changes with the content, so an edited file never gets the old one's results."""
     if not file.is_file():
         raise typer.BadParameter(f"{file} is read twice, so it cannot be a pipe. Save it first.")

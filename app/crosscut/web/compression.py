@@ -45,7 +45,8 @@ class Compress:
                 )
                 message = {**message, "body": packed if more else packed + packer.flush()}
                 headers["content-encoding"] = "gzip"
-                if "content-length" in headers:
+                del headers["content-length"]
+                if not more:
                     headers["content-length"] = str(len(message["body"]))
             if first:
                 await send(first)

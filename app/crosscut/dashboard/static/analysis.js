@@ -12,7 +12,7 @@ export async function analysis(model, title, request, draw) {
     const { from, to } = stored.request;
     return draw(await result(model, `analyses/${stored.id}`), from ? `Out of sample, ${from} to ${to}.` : "");
   }
-  const button = html`<button class="primary" onclick=${run}>Run this analysis</button>`;
+  const button = html`<button class="primary" ${{ onclick: run }}>Run this analysis</button>`;
   const place = html`<section data-analysis=${request.kind}><h2>${title}</h2>
     <p class="note">This is worked out once, as a job, and then stored.</p>${button}
   </section>`;
@@ -26,7 +26,8 @@ export async function analysis(model, title, request, draw) {
         button.textContent = job.notice ?? `The job is ${job.state}…`;
         job = await call(["jobs", job.id], { wait: 2 });
       }
-      if (job.state !== "succeeded") return button.replaceWith(notice(job.error?.detail ?? "It was cancelled.", "error"));
+      if (job.state !== "succeeded")
+        return button.replaceWith(notice(job.error?.detail ?? "It was cancelled.", "error"));
       if (place.isConnected) redraw();
     } catch (error) {
       button.replaceWith(notice(error, "error"));

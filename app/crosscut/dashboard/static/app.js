@@ -19,7 +19,7 @@ function signIn(reason) {
     key.set(event.target.key.value.trim(), event.target.lasting.checked);
     redraw();
   }
-  return html`<form class="sign-in" onsubmit=${submit}>
+  return html`<form class="sign-in" ${{ onsubmit: submit }}>
     <h1>Sign in</h1>
     ${reason && notice(reason, "error")}
     <label>API key <input name="key" type="password" pattern="[ -~]+" autocomplete="off" required autofocus /></label>
@@ -32,7 +32,10 @@ function signIn(reason) {
 async function view() {
   if (!key.get()) return signIn();
   try {
-    const { path: [section = "models", ...rest], query } = here();
+    const {
+      path: [section = "models", ...rest],
+      query,
+    } = here();
     for (const tab of document.querySelectorAll("header a")) tab.ariaCurrent = tab.hash === `#/${section}` || null;
     return VIEWS.has(section) ? await VIEWS.get(section)(rest, query) : notice("There is no such view.", "error");
   } catch (error) {

@@ -16,12 +16,22 @@ const roomFor = (names) => 16 + 7 * d3.max(names, (name) => short(name).length);
 
 export function plot({ x, y, ...options }) {
   const frame = { width: pageWidth(), height: 280, marginLeft: 56, marginTop: 28, marginBottom: 38 };
-  return Plot.plot({ ...frame, style: { fontSize: "12px" }, ...options, x: { label: null, ...x }, y: { grid: true, ...y } });
+  return Plot.plot({
+    ...frame,
+    style: { fontSize: "12px" },
+    ...options,
+    x: { label: null, ...x },
+    y: { grid: true, ...y },
+  });
 }
 
 /** The keys of `rows`, from the largest mean size of `value`. */
 export function largestFirst(rows, key, value) {
-  return d3.groupSort(rows, (own) => -(d3.mean(own, (row) => Math.abs(value(row))) ?? -1), (row) => row[key]);
+  return d3.groupSort(
+    rows,
+    (own) => -(d3.mean(own, (row) => Math.abs(value(row))) ?? -1),
+    (row) => row[key],
+  );
 }
 
 /** A small chart over time for each of `names`. All have one time axis, and `domain`, if it is given. */
@@ -30,7 +40,7 @@ export function multiples(rows, key, names, domain, marks) {
   const width = Math.min(pageWidth() / across, 760) - 12;
   const groups = d3.group(rows, (row) => row[key]);
   const options = {
-    ...{ width, height: Math.min(0.6 * width, 320), marginLeft: 38, marginRight: 12, marginTop: 8, marginBottom: 30 },
+    ...{ width, height: Math.min(0.6 * width, 320), marginLeft: 50, marginRight: 12, marginTop: 8, marginBottom: 30 },
     style: { fontSize: "11px" },
     x: { domain: d3.extent(rows, monthOf), ticks: width / 90 },
     y: { domain, label: null, ticks: 4, nice: true },
@@ -42,16 +52,27 @@ export function multiples(rows, key, names, domain, marks) {
 }
 
 /** Each characteristic's mean of `value`, by year or, over a short span, by month. */
-export function heatmap(rows, names, value, color) {
+export function heatmap(rows, names, value, color, yearOf = (month) => month.getUTCFullYear()) {
   const yearly = new Set(rows.map((row) => row.month)).size > 36;
-  const period = (row) => (yearly ? row.month.slice(0, 4) : row.month);
-  const cells = d3.flatRollup(rows, (own) => d3.mean(own, value), (row) => row.characteristic, period);
+  const period = (row) => (yearly ? `${yearOf(monthOf(row))}` : row.month);
+  const cells = d3.flatRollup(
+    rows,
+    (own) => d3.mean(own, value),
+    (row) => row.characteristic,
+    period,
+  );
   const periods = d3.sort(new Set(cells.map((cell) => cell[1])));
   const every = Math.ceil((periods.length * 60) / (pageWidth() - roomFor(names)));
   const channels = { y: { value: "0", label: "characteristic" }, x: { value: "1", label: "period" }, fill: "2" };
   return plot({
     ...{ height: 36 + names.length * (names.length > 30 ? 14 : 24), marginLeft: roomFor(names), marginBottom: 8 },
-    x: { type: "band", axis: "top", domain: periods, ticks: periods.filter((_, at) => at % every === 0), padding: 0.04 },
+    x: {
+      type: "band",
+      axis: "top",
+      domain: periods,
+      ticks: periods.filter((_, at) => at % every === 0),
+      padding: 0.04,
+    },
     y: { type: "band", domain: names, label: null, grid: false, tickSize: 0, tickFormat: short, padding: 0.06 },
     color: { scheme: "blues", legend: true, ...color },
     marks: [Plot.cell(cells, { ...channels, tip: true })],
@@ -65,10 +86,21 @@ export function bars(rows, key, value, x, width = pageWidth()) {
     ...{ width, height: 50 + 20 * rows.length, marginTop: 4, marginLeft: roomFor(names) },
     x: { grid: true, ...x },
     y: { type: "band", domain: names, label: null, grid: false, tickSize: 0, tickFormat: short },
-    marks: [Plot.barX(rows, { x: value, y: key, fill: (row) => (value(row) < 0 ? RED : BLUE), tip: true }), Plot.ruleX([0])],
+    marks: [
+      Plot.barX(rows, { x: value, y: key, fill: (row) => (value(row) < 0 ? RED : BLUE), tip: true }),
+      Plot.ruleX([0]),
+    ],
   });
 }
 
+/** Size classes go from the smallest, and other groups by name. */
+export const inOrder = (groups) =>
+  d3.sort(
+    new Set(groups),
+    (name) => ["micro", "small", "large"].indexOf(name),
+    (name) => name,
+  );
+
 export function legend(domain, range) {
-  return Plot.legend({ color: { type: "categorical", domain, range }, style: { fontSize: "12px" } });
+  return Plot.legend({ color: { type: "categorical", domain, range } });
 }

@@ -1,4 +1,5 @@
 // What pages are made of. `html` puts every value in as text, never as markup.
+// Handlers go in as ${{ onclick }}: the content security policy would take onclick=${...} for an inline script.
 
 import { choose } from "./place.js";
 import { html } from "./vendor/htl/index.js";
@@ -31,17 +32,20 @@ export function table(rows, columns) {
     const value = typeof field === "function" ? field(row) : row[field];
     return html`<td class=${format && "number"}>${value != null && format ? format(value) : value}</td>`;
   }
+  const head = ([heading, , format]) => html`<th class=${format && "number"}>${heading}</th>`;
   return html`<div class="scroll"><table>
-    <thead><tr>${columns.map(([heading, , format]) => html`<th class=${format && "number"}>${heading}</th>`)}</tr></thead>
+    <thead><tr>${columns.map(head)}</tr></thead>
     <tbody>${rows.map((row) => html`<tr>${columns.map((column) => cell(row, column))}</tr>`)}</tbody>
   </table></div>`;
 }
 
 /** Options are values, or [value, text] pairs. */
 export function select(label, name, chosen, options) {
-  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return html`<label>${label} <select name=${name} onchange=${(event) => choose(name, event.target.value)}>
-    ${pairs.map(([value, text]) => html`<option value=${value} selected=${String(value) === String(chosen)}>${text}</option>`)}
+  const pairs = options.map((each) => (Array.isArray(each) ? each : [each, each]));
+  const option = ([value, text]) =>
+    html`<option value=${value} selected=${`${value}` === `${chosen}`}>${text}</option>`;
+  return html`<label>${label} <select name=${name} ${{ onchange: (event) => choose(name, event.target.value) }}>
+    ${pairs.map(option)}
   </select></label>`;
 }
 
@@ -62,7 +66,7 @@ export function download(name, rows) {
     html`<a href=${url} download=${`${name}.csv`}></a>`.click();
     setTimeout(() => URL.revokeObjectURL(url), 60_000);
   }
-  return html`<button class="csv" onclick=${save} title="The rows behind this, as the API's decimals">CSV</button>`;
+  return html`<button class="csv" ${{ onclick: save }} title="Its rows, as decimals">CSV</button>`;
 }
 
 /** A chart or a table, with its units and version, and its rows to download. `draw` is called if there are any. */

@@ -14,7 +14,10 @@ export function link(path, query = {}) {
 /** Change one choice, and keep the others. */
 export function choose(name, value) {
   const { path, query } = here();
-  location.hash = link(path, { ...Object.fromEntries([...query.keys()].map((key) => [key, query.getAll(key)])), [name]: value });
+  location.hash = link(path, {
+    ...Object.fromEntries([...query.keys()].map((key) => [key, query.getAll(key)])),
+    [name]: value,
+  });
 }
 
 export const redraw = () => dispatchEvent(new Event("hashchange"));

@@ -14,12 +14,17 @@ export async function jobs(_, query) {
     const fresh = await call(["jobs"], asked);
     if (JSON.stringify(fresh) === JSON.stringify(page)) return;
     page = fresh;
-    const older = page.next && html`<p><a href=${link(["jobs"], { state: asked.state, after: page.data.at(-1).id })}>Older jobs</a></p>`;
-    place.replaceChildren(page.data.length ? html`${table(page.data, columns(act))}${older}` : notice("There are no jobs."));
+    const older =
+      page.next &&
+      html`<p><a href=${link(["jobs"], { state: asked.state, after: page.data.at(-1).id })}>Older jobs</a></p>`;
+    place.replaceChildren(
+      page.data.length ? html`${table(page.data, columns(act))}${older}` : notice("There are no jobs."),
+    );
   }
 
   const complain = (error) => trouble.replaceChildren(notice(error, "error"));
-  const act = (job, action) => call(["jobs", job.id, action], {}, "POST").then(() => (trouble.replaceChildren(), refresh()), complain);
+  const act = (job, action) =>
+    call(["jobs", job.id, action], {}, "POST").then(() => (trouble.replaceChildren(), refresh()), complain);
 
   async function poll() {
     if (!place.isConnected) return;
@@ -32,7 +37,8 @@ export async function jobs(_, query) {
 
   await refresh();
   setTimeout(poll, POLL_MILLISECONDS);
-  const rows = () => (page?.data ?? []).map(({ progress, result, error, ...job }) => ({ ...job, ...progress, error: error?.detail }));
+  const rows = () =>
+    (page?.data ?? []).map(({ progress, result, error, ...job }) => ({ ...job, ...progress, error: error?.detail }));
   return html`<div class="title"><h1>Jobs</h1>${controls(select("State", "state", asked.state, STATES))}</div>
     <section data-figure="jobs">
       <h2>Newest first ${download("jobs", rows)}</h2>
@@ -51,7 +57,7 @@ function columns(act) {
   function action(job) {
     const retriable = job.kind !== "upload" && job.state !== "succeeded";
     const [name, text] = active(job) ? ["cancel", "Cancel"] : retriable ? ["retry", "Retry"] : [];
-    return name && html`<button onclick=${() => act(job, name)}>${text}</button>`;
+    return name && html`<button ${{ onclick: () => act(job, name) }}>${text}</button>`;
   }
   return [
     ["Submitted", (job) => html`<time>${time(job.created_at)}</time>`],
@@ -59,7 +65,11 @@ function columns(act) {
     ["Kind", "kind"],
     ["Of", subject],
     ["State", (job) => html`<span class=${`state ${job.state}`}>${job.state}</span>`],
-    ["Progress", ({ progress: { done, total } }) => html`<span class="progress"><progress value=${done} max=${total}></progress> ${done}/${total}</span>`],
+    [
+      "Progress",
+      ({ progress: { done, total } }) =>
+        html`<span class="progress"><progress value=${done} max=${total}></progress> ${done}/${total}</span>`,
+    ],
     ["Note", (job) => job.notice ?? job.error?.detail ?? job.result?.warnings?.join(" ")],
     ["", action],
   ];

@@ -9,7 +9,8 @@ export function panels([name], query) {
 
 async function list() {
   const listed = await read(["panels"]);
-  if (!listed.rows.length) return html`<h1>Panels</h1>${notice("There are no panels. Add one: crosscut upload NAME FILE")}`;
+  if (!listed.rows.length)
+    return html`<h1>Panels</h1>${notice("There are no panels. Add one: crosscut upload NAME FILE")}`;
   const columns = [
     ["Name", (row) => html`<a href=${link(["panels", row.name])}>${row.name}</a>`],
     ["Version", (row) => row.version ?? "unfinished"],
@@ -22,14 +23,19 @@ export async function versionChoice(folder, { name, version }) {
   const { rows } = await read([folder, name, "versions"]);
   const text = (row) => `${row.version}${row.pinned ? " (pinned)" : row.served ? " (served)" : ""}`;
   const finished = rows.filter((row) => row.published_at).reverse();
-  return select("Version", "version", version, finished.map((row) => [row.version, text(row)]));
+  return select(
+    "Version",
+    "version",
+    version,
+    finished.map((row) => [row.version, text(row)]),
+  );
 }
 
 async function panel(name, version) {
   const found = await call(["panels", name], { version });
   const coverage = await read(["panels", name, "coverage"], { version: found.version });
   const share = (row) => (100 * row.present) / row.assets;
-  const color = { domain: [0, 100], label: "Assets with a value, %" };
+  const color = { scheme: "orrd", reverse: true, domain: [0, 100], label: "Assets with a value, %" };
   return html`<div class="title"><h1>${name}</h1>${controls(await versionChoice("panels", found))}</div>
     ${facts({
       Months: `${found.first_month} to ${found.last_month}`,
@@ -41,11 +47,19 @@ async function panel(name, version) {
       "Betas of": found.betas && `${found.betas.panel}, on ${found.betas.factors.columns.join(", ")}`,
     })}
     ${found.report && report(found.report, coverage.meta)}
-    ${found.characteristics.length
-      ? figure("coverage", "Coverage", "The share of assets that have each characteristic, in percent.", coverage, (rows) =>
-          heatmap(rows, found.characteristics, share, color),
-        )
-      : notice("This panel has no characteristics. Estimate betas from it: crosscut betas NAME PANEL --factors FACTORS")}`;
+    ${
+      found.characteristics.length
+        ? figure(
+            "coverage",
+            "Coverage",
+            "The share of assets that have each characteristic, in percent. Dark cells are gaps.",
+            coverage,
+            (rows) => heatmap(rows, found.characteristics, share, color),
+          )
+        : notice(
+            "This panel has no characteristics. Estimate betas from it: crosscut betas NAME PANEL --factors FACTORS",
+          )
+    }`;
 }
 
 function few(months) {
@@ -55,16 +69,22 @@ function few(months) {
 function report(found, meta) {
   const files = [found, found.returns_file].filter(Boolean);
   const roles = files.flatMap((file) => Object.entries(file.columns).map(([column, role]) => ({ column, role })));
-  const byRole = (rows) => d3.rollups(rows, (own) => own.map((row) => row.column).join(", "), (row) => row.role);
-  const perMonth = (rows) => html`${legend(["rows", "rows with a return"], [BLUE, ORANGE])}${plot({
-    height: 200,
-    y: { label: "Assets" },
-    marks: [
-      zero(),
-      Plot.lineY(rows, { x: monthOf, y: "returns", stroke: ORANGE }),
-      Plot.lineY(rows, { x: monthOf, y: "rows", stroke: BLUE, marker: rows.length < 24, tip: true }),
-    ],
-  })}`;
+  const byRole = (rows) =>
+    d3.rollups(
+      rows,
+      (own) => own.map((row) => row.column).join(", "),
+      (row) => row.role,
+    );
+  const perMonth = (rows) =>
+    html`${legend(["rows", "rows with a return"], [BLUE, ORANGE])}${plot({
+      height: 200,
+      y: { label: "Assets" },
+      marks: [
+        zero(),
+        Plot.lineY(rows, { x: monthOf, y: "returns", stroke: ORANGE }),
+        Plot.lineY(rows, { x: monthOf, y: "rows", stroke: BLUE, marker: rows.length < 24, tip: true }),
+      ],
+    })}`;
   const described = (rows) => html`${found.warnings.map((warning) => notice(warning, "warning"))}
     ${facts({
       Source: found.layout,
@@ -81,7 +101,10 @@ function report(found, meta) {
       Closed: few(found.closed_months),
       Restated: few(found.restated_months),
     })}
-    ${table(byRole(rows), [["Role", 0], ["Columns", 1]])}`;
+    ${table(byRole(rows), [
+      ["Role", 0],
+      ["Columns", 1],
+    ])}`;
   return [
     figure("report", "Ingest report", "Of the file that made this version.", { rows: roles, meta }, described),
     figure("months", "Assets by month", "Counts, in that file.", { rows: found.coverage_by_month, meta }, perMonth),

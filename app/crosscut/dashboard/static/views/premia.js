@@ -1,5 +1,5 @@
 import { analysis } from "../analysis.js";
-import { BLUE, heatmap, inPoints, largestFirst, legend, monthOf, multiples, ORANGE, plot } from "../charts.js";
+import { BLUE, heatmap, inOrder, inPoints, largestFirst, legend, monthOf, multiples, ORANGE, plot } from "../charts.js";
 import { controls, count, figure, fixed, html, notice, percent, points, select, table } from "../parts.js";
 import { result } from "../service.js";
 
@@ -12,15 +12,26 @@ const BANDS = new Map([
   ["resample", ["resampled assets", "raw"]],
   ["percentile", ["spread across assets"]],
 ]);
-const SCALES = [["shared", "one for all"], ["own", "each its own"]];
+const SCALES = [
+  ["shared", "one for all"],
+  ["own", "each its own"],
+];
 
 export async function premia(model, query) {
   const [band, by, scale] = [query.get("band") ?? "rolling", query.get("by"), query.get("scale") ?? "shared"];
   const characteristic = query.get("characteristic") ?? (by && (await mostImportant(model)));
   const choices = controls(
-    select("Band", "band", band, [...BANDS].map(([name, [text]]) => [name, text])),
+    select(
+      "Band",
+      "band",
+      band,
+      [...BANDS].map(([name, [text]]) => [name, text]),
+    ),
     select("Group by", "by", by, [["", "nothing"], ...model.groupings]),
-    select("Characteristic", "characteristic", characteristic, [...(by ? [] : [["", "all"]]), ...model.characteristics]),
+    select("Characteristic", "characteristic", characteristic, [
+      ...(by ? [] : [["", "all"]]),
+      ...model.characteristics,
+    ]),
     select("Scale", "scale", scale, SCALES),
   );
   const figures = () => charts(model, { by, characteristic }, band, scale);
@@ -30,27 +41,49 @@ export async function premia(model, query) {
 }
 
 async function charts(model, query, band, scale) {
-  const [found, summary] = await Promise.all([result(model, "premia", { ...query, band }), result(model, "premia/summary", query)]);
+  const [found, summary] = await Promise.all([
+    result(model, "premia", { ...query, band }),
+    result(model, "premia/summary", query),
+  ]);
   const [key, [bandName, centre]] = [query.by ? "group" : "characteristic", BANDS.get(band)];
-  const drawn = ["lower", "upper", "premium", centre].filter(Boolean).map(inPoints);
-  const domain = scale === "shared" ? d3.extent(drawn.flatMap((value) => [0, ...d3.extent(found.rows, value)])) : undefined;
-  const [lower, upper, premium] = drawn;
+  const [lower, upper, premium] = ["lower", "upper", "premium"].map(inPoints);
+  const reach = [lower, upper, premium].flatMap((value) => d3.extent(found.rows, value));
+  const domain = scale === "shared" ? d3.extent([0, ...reach]) : undefined;
   const labelled = { x: { value: monthOf, label: "month" }, y: { value: premium, label: "premium" } };
   const marks = (rows) => [
     Plot.areaY(rows, { x: monthOf, y1: lower, y2: upper, fill: BLUE, fillOpacity: 0.15 }),
-    centre && Plot.lineY(rows, { x: monthOf, y: inPoints(centre), stroke: ORANGE, strokeWidth: 1 }),
+    centre &&
+      Plot.lineY(rows, {
+        x: monthOf,
+        y: (row) => (row.lower == null ? NaN : 1e4 * row[centre]),
+        stroke: ORANGE,
+        strokeWidth: 1,
+      }),
     Plot.line(rows, { ...labelled, stroke: BLUE, tip: "x", className: "premium" }),
   ];
-  const names = query.by ? [...new Set(found.rows.map((row) => row.group))] : largestFirst(found.rows, key, premium);
-  const keys = ["premium", `band: ${bandName}, at ${found.meta.multiplier} standard deviations`, centre].filter(Boolean);
+  const names = query.by ? inOrder(found.rows.map((row) => row.group)) : largestFirst(found.rows, key, premium);
+  const keys = ["premium", `band: ${bandName}, at ${found.meta.multiplier} standard deviations`, centre].filter(
+    Boolean,
+  );
   const title = query.by ? `The premium on ${query.characteristic}, by ${query.by}` : "Risk premia";
-  const columns = [[key, key], ["Mean", "mean", points], ["Standard error", "se", points], ["t", "t", fixed], ["Refits", "refits", count]];
+  const columns = [
+    [key, key],
+    ["Mean", "mean", points],
+    ["Standard error", "se", points],
+    ["Mean / error", "t", fixed],
+    ["Refits", "refits", count],
+  ];
   return [
     figure("premia", title, `${UNITS} Each is a trailing mean, known once its window had ended.`, found, (rows) => [
       legend(keys, [BLUE, "#d5dff1", ORANGE]),
       multiples(rows, key, names, domain, marks),
     ]),
-    figure("summary", "Means over all months", UNITS, summary, (rows) => table(d3.sort(rows, (row) => names.indexOf(row[key])), columns)),
+    figure("summary", "Means over all months", UNITS, summary, (rows) =>
+      table(
+        d3.sort(rows, (row) => names.indexOf(row[key])),
+        columns,
+      ),
+    ),
   ];
 }
 
@@ -61,9 +94,16 @@ async function mostImportant(model) {
 
 export async function importance(model) {
   const value = inPoints("importance");
-  const units = `The absolute median sensitivity, most important first. ${UNITS}`;
+  const returnYear = (month) => d3.utcMonth.offset(month).getUTCFullYear();
+  const units = `The absolute median sensitivity, most important first. A year is that of the returns. ${UNITS}`;
   return figure("importance", "Importance over time", units, await result(model, "importance"), (rows) =>
-    heatmap(rows, largestFirst(rows, "characteristic", value), value, { zero: true, label: "Basis points" }),
+    heatmap(
+      rows,
+      largestFirst(rows, "characteristic", value),
+      value,
+      { zero: true, label: "Basis points" },
+      returnYear,
+    ),
   );
 }
 
@@ -72,7 +112,13 @@ export async function sorts(model, query) {
   const weighting = query.get("weighting") ?? "equal";
   const request = { kind: "sorts", characteristic, bins: 5, exclude_microcaps: false };
   const name = (row) => (row.sort === "single" ? `bin ${row.characteristic_bin}` : row.sort.replaceAll("_", " "));
-  const columns = [["Portfolio", name], ["Return", "annual_return", percent], ["Volatility", "annual_volatility", percent], ["Sharpe", "sharpe", fixed], ["Assets", "assets", d3.format(",.0f")]];
+  const columns = [
+    ["Portfolio", name],
+    ["Return", "annual_return", percent],
+    ["Volatility", "annual_volatility", percent],
+    ["Sharpe", "sharpe", fixed],
+    ["Months", "months", count],
+  ];
 
   function grid(rows) {
     const cell = { x: "sensitivity_bin", y: "characteristic_bin" };
@@ -80,13 +126,18 @@ export async function sorts(model, query) {
     const reach = d3.max(rows, (row) => Math.abs(row.annual_return));
     const ink = (row) => (Math.abs(row.annual_return) > 0.6 * reach ? "white" : "black");
     return plot({
-      ...{ width: 560, height: 340, marginBottom: 44 },
+      ...{ width: 620, height: 360, marginTop: 4, marginBottom: 46 },
       x: { ...bins, label: "Sensitivity, from low to high" },
       y: { ...bins, label: `${characteristic}, from low to high`, reverse: true },
       color: { scheme: "rdbu", domain: [-reach, reach] },
       marks: [
         Plot.cell(rows, { ...cell, fill: "annual_return" }),
-        Plot.text(rows, { ...cell, text: (row) => percent(row.annual_return), fill: ink }),
+        Plot.text(rows, {
+          ...cell,
+          text: (row) => `${percent(row.annual_return)}\n${row.months} months`,
+          lineHeight: 1.3,
+          fill: ink,
+        }),
       ],
     });
   }
@@ -95,7 +146,7 @@ export async function sorts(model, query) {
     const own = rows.filter((row) => row.weighting === weighting && row.annual_return != null);
     const [double, others] = [true, false].map((wanted) => own.filter((row) => (row.sort === "double") === wanted));
     const units = `Gross returns a year, ${weighting}-weighted. ${period}`;
-    const level = "Where a model gives every asset the same sensitivity, all are in the middle bin.";
+    const level = "In a month when every asset has the same sensitivity, only the middle column is held.";
     return [
       figure("double-sorts", "Double sorts", `${units} ${level}`, { rows: double, meta }, grid),
       figure("single-sorts", "Single sorts and spreads", units, { rows: others, meta }, (rows) => table(rows, columns)),
