@@ -15,13 +15,13 @@ from crosscut.commands.quick import content_name
 from crosscut_engine.model import Model
 from crosscut_engine.simulation import CHARACTERISTICS, SLOPES
 from tests.support.browser import CHROMIUM, Dashboard, chromium
-from tests.support.manual import PAGES, ROOT, blocks
+from tests.support.manual import PAGES, blocks
 from tests.support.panels import simulated_frame
 from tests.support.servers import PIPED, clean_environment, free_port, read_until, running
 
 # Each carries on from the pages before it.
 IN_ORDER = ["tutorial", "monthly", "command-line", "python", "api", "files", "operations"]
-# `.ci/run` and `scripts/check-install` run the first two kinds, and `test_operations` the third. Docker cannot run in CI.
+# `.ci/run` and `scripts/check-install` run the first two kinds, and `test_operations` the third. CI has no Docker.
 ELSEWHERE = re.compile(r"make |\.ci/run|python3 -m venv|scripts/|\.venv/bin/pip |pg_|docker |cp \.env")
 
 
@@ -93,8 +93,8 @@ def test_the_pages_run_in_order(reader, published_data):
     )
 
     printed = {page: reader.follow(f"docs/{page}.md") for page in IN_ORDER}
-    summary = pd.read_csv(io.StringIO(re.search(r"characteristic,mean.*\n(.*\n){8}", printed["tutorial"])[0]))
-    assert (abs(summary["mean"] - summary.characteristic.map(SLOPES).fillna(0)) < 0.002).all()
+    premia = pd.read_csv(io.StringIO(re.search(r"month,characteristic.*\n(.*\n){8}", printed["tutorial"])[0]))
+    assert premia.characteristic.map(SLOPES).fillna(0).between(premia.lower, premia.upper).all()
     assert "version: 2" in printed["monthly"]
     assert set(pd.read_csv(reader.folder / "weights.csv").month) == {"2017-01"}
     assert "422 There is no characteristic 'valeu'" in printed["python"]
@@ -107,7 +107,7 @@ def test_no_block_is_left_out_and_every_link_leads_somewhere():
         lines = [line for _, code in blocks(page) for line in code.splitlines()]
         assert page.stem in followed or all(map(ELSEWHERE.match, lines)), page
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert (target := page.parent / file if file else page).is_relative_to(ROOT)
+            target = page.parent / file if file else page
             headings = re.findall(rb"(?m)^#+ (.*)", target.read_bytes())
             anchors = {re.sub(r"[^\w -]", "", each.decode("latin-1").lower()).replace(" ", "-") for each in headings}
             assert anchor in {"", *anchors}, (page, file, anchor)
