@@ -57,7 +57,7 @@ def compare(url: str, model: str, route: str, query: dict[str, str], cached: boo
     seconds, start, hosts = {name: [] for name in sides}, time.monotonic(), itertools.count(1)
     while (rounds := len(seconds["pandas"])) < ROUNDS[0] or (rounds < ROUNDS[1] and time.monotonic() - start < SECONDS):
         for name, side in sides.items():
-            # The cache of bodies tells hosts apart, so another name for this one gets past it.
+            # The cache of bodies tells hosts apart, and so do ETags, so another name for this one gets past both.
             host = "localhost" if cached else f"localhost:{next(hosts)}"
             for http in (bare, pandas.transport.http, polars.transport.http):
                 http.headers["Host"] = host

@@ -81,6 +81,7 @@ def test_the_monthly_cycle(client, frame, year, tmp_path):
     assert client.wait(client.refit("cycle", wait=False))["result"]["version"] == 2
     same(client.score("cycle", month)[["month", "asset", "forecast"]], client.forecasts("cycle"))
     client.pin("cycle", 1)
+    assert set(client.forecasts("cycle").month) == {"2010-12"}
     assert client.versions("models", "cycle").served.tolist() == [True, False]
     client.unpin("cycle")
     assert client.describe("models", "cycle")["version"] == 2
@@ -98,6 +99,14 @@ def test_analyses_trades_and_pages(api, client):
         assert client.trades("deep", holdings, cost=0.01).trade.abs().max() == 0
     assert [row["name"] for row in client.transport.rows(["models"], limit=1)] == client.listing("models").name.tolist()
     assert len(Client(str(api.base_url), api.key, frames="polars").jobs()) >= 5
+
+
+def test_changing_a_frame_does_not_change_the_next(api, client):
+    for _ in range(3):
+        weights = client.weights("deep")
+        same(weights, api.table("deep/weights"))
+        weights.loc[:, "weight"], weights.attrs["spec"]["kind"] = 0.0, weights.attrs["spec"]["kind"] + "!"
+    assert weights.attrs["spec"]["kind"] == "policy!"
 
 
 def test_errors_carry_the_services_detail(api, client, year):

@@ -10,6 +10,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from crosscut.client import Client
 from crosscut.commands.cli import app
 from crosscut.commands.results import RESULTS
 from tests.support.files import workbook
@@ -48,6 +49,16 @@ def test_every_result_in_every_format(api, crosscut, command):
     assert caption == f"{model}, version 1. Units: {reply['meta']['units']}."
     assert header.split()[:3] == list(reply["data"][0])[:3]
     assert len([row for row in rows if not row.startswith(("...", "This is"))]) == min(len(reply["data"]), 40)
+
+
+def test_pages_of_json_are_joined_whatever_their_text_holds(api, frame):
+    odd = '],"meta":{}, "next":"x"}'
+    api.upload("joined", frame[frame.date <= "2010-12"].assign(asset=odd + frame.asset).rename(columns={"size": odd}))
+    api.fit("joined", "joined", kind="premia", estimator="ols")
+    transport, path = Client(str(api.base_url), api.key).transport, ["models", "joined", "sensitivities"]
+    for query in ({"limit": 7}, {"month": "1990-01"}):
+        whole = api.get("/v1/models/joined/sensitivities", params=query | {"limit": 1000}).json()
+        assert json.loads(b"".join(transport.joined_pages("GET", path, query))) | {"next": None} == whole
 
 
 def test_the_commands_cover_every_result_and_parameter(api):

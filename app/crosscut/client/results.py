@@ -9,16 +9,31 @@ from crosscut.client.jobs import Document, JobsClient
 from crosscut.client.tables import Frame, Table
 from crosscut.client.transport import Route, fields_of
 
+KEPT_FRAMES, KEPT_BYTES = 16, 4 * 2**20
+
 
 class ResultsClient(JobsClient):
     """Each method takes its route's query parameters, such as `month`, `from_`, `to` and `version`."""
+
+    # It is replaced and never changed, so threads can share a client.
+    _kept: Mapping[str, tuple[str, Frame]] = {}
 
     def table(self, model: str, route: str, /, **query: Any) -> Table:
         """Any result, such as `premia/summary`, with its `meta`."""
         return self.fetch("GET", ["models", model, *route.split("/")], query)
 
     def read(self, model: str, route: str, /, **query: Any) -> Frame:
-        return self.table(model, route, **query).frame(self.frames)
+        """The service is always asked, but a small frame that has not changed is not sent or built again."""
+        place = repr((model, route, query, self.frames))
+        tag, frame = self._kept.get(place, ("", None))
+        path, headers = ["models", model, *route.split("/")], {"If-None-Match": tag} if tag else {}
+        reply = self.transport.send("GET", path, params=_whole(query), headers=headers)
+        if reply.is_success:
+            frame = Table(reply.content).frame(self.frames)
+            if len(reply.content) > KEPT_BYTES or "etag" not in reply.headers:
+                return frame
+            self._kept = dict(list(self._kept.items())[1 - KEPT_FRAMES :]) | {place: (reply.headers["etag"], frame)}
+        return frame.clone() if self.frames == "polars" else frame.copy()
 
     def premia(self, model: str, /, **query: Any) -> Frame:
         return self.read(model, "premia", **query)
@@ -74,7 +89,10 @@ class ResultsClient(JobsClient):
             return self.fetch("POST", path, query, **parts).frame(self.frames)
 
     def fetch(self, method: str, path: Route, query: Mapping[str, Any], **parts: Any) -> Table:
-        for name in query.keys() & {"limit", "offset", "format"}:
-            raise CrosscutError(f"A frame holds the whole table, so it takes no `{name}`. Choose months, or slice it.")
-        parameters = fields_of(query) | {"format": "parquet"}
-        return Table(self.transport.send(method, path, safe=True, params=parameters, **parts).content)
+        return Table(self.transport.send(method, path, safe=True, params=_whole(query), **parts).content)
+
+
+def _whole(query: Mapping[str, Any]) -> dict[str, Any]:
+    for name in query.keys() & {"limit", "offset", "format"}:
+        raise CrosscutError(f"A frame holds the whole table, so it takes no `{name}`. Choose months, or slice it.")
+    return fields_of(query) | {"format": "parquet"}

@@ -3,6 +3,9 @@
 import json
 from typing import Any, Literal
 
+# Below this, handing columns to threads takes longer than decoding them.
+THREADED_BYTES = 4 * 2**20
+
 Frames = Literal["pandas", "polars"]
 # A pandas or a Polars data frame.
 Frame = Any
@@ -15,16 +18,17 @@ class Table:
         from pyarrow import BufferReader, parquet
 
         self._file = parquet.ParquetFile(BufferReader(body), pre_buffer=False)
+        self._threads = len(body) > THREADED_BYTES
         self.meta: dict[str, Any] = json.loads(self._file.metadata.metadata[b"crosscut"])
 
     def frame(self, library: Frames) -> Frame:
         """pandas has the meta in `attrs`."""
-        table = self._file.read()
+        table = self._file.read(use_threads=self._threads)
         if library == "polars":
             import polars as pl
 
             return pl.from_arrow(table, rechunk=False)
-        frame = table.to_pandas()
+        frame = table.to_pandas(use_threads=self._threads)
         frame.attrs = self.meta
         return frame
 

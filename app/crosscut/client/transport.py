@@ -1,5 +1,6 @@
 """Requests, sent again whenever that is safe."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,7 @@ PASSING = (502, 503, 504)
 # A service that has never answered is more likely stopped than restarting.
 FIRST_PATIENCE, FIRST_PAUSE, LONGEST_PAUSE = 3, 0.1, 5
 TIMEOUT = httpx.Timeout(600, connect=10)
+OPENING = b'{"data":['
 
 # The parts of a path under /v1.
 Route = list[str]
@@ -54,6 +56,8 @@ class Transport:
         def attempt() -> httpx.Response:
             response = self.http.send(self.http.build_request(method, _joined(path), **parts), stream=stream)
             self._answered = True
+            if response.status_code == httpx.codes.NOT_MODIFIED:
+                return response
             if not response.is_success:
                 response.read()
             return response.raise_for_status()
@@ -86,6 +90,18 @@ class Transport:
             page = self.json("GET", path, params=parameters)
             yield from page["data"]
             parameters = page["next"] and httpx.URL(page["next"]).params
+
+    def joined_pages(self, method: str, path: Route, params: Any, **parts: Any) -> Iterator[bytes]:
+        """A table's pages as one JSON document. Parsing the rows would take several times as long as fetching them."""
+        separator = OPENING
+        while params is not None:
+            body = self.send(method, path, params=params, **parts).content
+            # Rows hold no lists, and a quote within their text is escaped, so the first of these ends them.
+            end = body.index(b'],"meta":')
+            rest = json.loads(b"{" + body[end + 2 :])
+            yield from (separator, body[len(OPENING) : end])
+            separator, params = b",", rest["next"] and httpx.URL(rest["next"]).params
+        yield f'],"meta":{json.dumps(rest["meta"])}}}\n'.encode()
 
     def _out_of_patience(self, state: RetryCallState) -> bool:
         """A long first attempt, such as an upload, does not use the patience up."""

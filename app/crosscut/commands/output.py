@@ -49,13 +49,12 @@ class Output:
     rows: int = SHOWN_ROWS
 
     def result(self, api: Client, path: list[str], query: Mapping[str, Any], method: str = "GET", **parts: Any) -> None:
-        """CSV and Parquet pass through as the service wrote them."""
-
-        if self.format in ("table", "json"):
+        """Any format but a readable table passes through as the service wrote it."""
+        if self.format == "table":
             table = api.fetch(method, path, query, **parts)
-            return self.frame(table.frame("polars"), table.meta)
-        parameters = fields_of(query) | {"format": self.format}
-        pieces = api.transport.pieces(method, path, safe=True, params=parameters, **parts)
+            return self._show(table.frame("polars"), table.meta)
+        read = api.transport.joined_pages if self.format == "json" else api.transport.pieces
+        pieces = read(method, path, safe=True, params=fields_of(query) | {"format": self.format}, **parts)
         return self._write(counted(pieces) if api.progress and (self.file or not sys.stdout.isatty()) else pieces)
 
     def records(self, rows: list[dict[str, Any]], shown: Callable[[dict[str, Any]], dict[str, Any]] = dict) -> None:
@@ -65,15 +64,14 @@ class Output:
         import polars as pl
 
         flat = [{name: _flat(value) for name, value in shown(row).items()} for row in rows]
-        return self.frame(pl.DataFrame(flat, infer_schema_length=None), {})
-
-    def frame(self, frame: "pl.DataFrame", meta: Mapping[str, Any]) -> None:
+        frame = pl.DataFrame(flat, infer_schema_length=None)
         if self.format == "table":
-            width = shutil.get_terminal_size((200, 0)).columns
-            return self._write([readable(frame, meta, self.rows, width).encode()])
+            return self._show(frame, {})
         getattr(frame, f"write_{self.format}")(buffer := io.BytesIO())
-        around = (b'{"data":', f',"meta":{json.dumps(meta)}}}\n'.encode()) if self.format == "json" else (b"", b"")
-        return self._write([around[0], buffer.getvalue(), around[1]])
+        return self._write([buffer.getvalue()])
+
+    def _show(self, frame: "pl.DataFrame", meta: Mapping[str, Any]) -> None:
+        self._write([readable(frame, meta, self.rows, shutil.get_terminal_size((200, 0)).columns).encode()])
 
     def _write(self, pieces: Iterable[bytes]) -> None:
         if self.file is None:
