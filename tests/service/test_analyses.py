@@ -125,7 +125,7 @@ def test_a_linear_policys_interpretation_agrees_with_its_slopes(api, frame):
 
 def test_analyses_are_listed_and_bad_ones_refused_at_submission(api):
     path = api.analyse("deep", kind="surrogate")
-    assert api.get("/v1/models/deep/analyses").json()[-1]["url"] == f"/v1/models/{path}"
+    assert api.get("/v1/models/deep/analyses").json()["data"][-1]["url"] == f"/v1/models/{path}"
     assert "Choose from 'years'" in api.get(f"/v1/models/{path}?table=nope").json()["detail"]
     assert api.get(f"/v1/models/{path.replace('deep', 'ols')}").status_code == 404
     for model, request, said in [

@@ -40,7 +40,7 @@ def test_what_is_in_use_is_not_deleted_and_what_is_shared_stays(empty, frame):
     assert (refusal.status_code, "/v1/models/one, /v1/models/two" in refusal.json()["detail"]) == (409, True)
     assert analysis in empty.delete(f"/v1/jobs/{analysis.rsplit('/')[-1]}").json()["detail"]
     empty.delete(f"/v1/models/{analysis}").raise_for_status()
-    assert empty.get("/v1/models/one/analyses").json() == []
+    assert empty.get("/v1/models/one/analyses").json()["data"] == []
 
     empty.delete(f"/v1/jobs/{fit['id']}").raise_for_status()
     assert empty.get("/v1/models/one/versions").json()["data"][0]["state"] == "succeeded"

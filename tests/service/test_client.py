@@ -142,7 +142,7 @@ def test_importing_it_loads_nothing_heavy(module):
 
 def test_an_interrupted_fit_is_resumed_and_a_finished_one_is_left(api, client):
     supervising = SupervisingClient(str(api.base_url), api.key, Processes({}), lambda: None)
-    client.cancel(client.fit("resumed", "stocks", kind="premia", search={"draws": 1}, wait=False))
+    client.cancel(client.fit("resumed", "stocks", kind="premia", search={"draws": 1}, seed=77, wait=False))
     for _ in range(2):
         supervising.ensure("models", "resumed", lambda: pytest.fail("It was fitted again."))
         assert client.jobs(subject="/v1/models/resumed").state.tolist() == ["succeeded"]

@@ -87,24 +87,24 @@ def test_a_policys_charts_match_the_api(api, visit):
 def stored(api, model, kind):
     """The table of the newest analysis of that kind."""
     *_, found = (
-        each for each in api.get(f"/v1/models/{model}/analyses").json()["data"] if kind in str(each["request"])
+        each for each in api.get(f"/v1/models/{model}/analyses").json()["data"] if each["request"]["kind"] == kind
     )
     return api.table(found["url"].removeprefix("/v1/models/"))
 
 
 def test_sensitivities_and_analyses_match_the_api(api, visit):
-    api.fit("curved", "stocks", kind="premia", screen=False, window_months=72, search={"draws": 1})
-    dashboard = visit(api).open("models/curved/sensitivities?characteristic=value&against=momentum")
-    own, other = (api.table("curved/sensitivities/inputs", characteristic=name) for name in ("value", "momentum"))
+    api.fit("bent", "stocks", kind="premia", screen=False, window_months=72, search={"draws": 1})
+    dashboard = visit(api).open("models/bent/sensitivities?characteristic=value&against=momentum")
+    own, other = (api.table("bent/sensitivities/inputs", characteristic=name) for name in ("value", "momentum"))
     for figure, inputs in (("scatter", own.input), ("interaction", other.input)):
         x, y = np.array(dashboard.marks(f"[data-figure={figure}]", "dot")).T
         close(x, inputs)
         close(y, 1e4 * own.sensitivity)
     curves = np.vstack(dashboard.marks("[data-figure=lowess]", "line"))
-    close(curves[:, 1], 1e4 * stored(api, "curved", "lowess").query("y == 'value'").y_sensitivity)
+    close(curves[:, 1], 1e4 * stored(api, "bent", "lowess").query("y == 'value'").y_sensitivity)
 
-    cells = dashboard.open("models/curved/sorts?characteristic=value").page.locator("g[aria-label=text] tspan")
-    double = stored(api, "curved", "sorts").query("sort == 'double' and weighting == 'equal'")
+    cells = dashboard.open("models/bent/sorts?characteristic=value").page.locator("g[aria-label=text] tspan")
+    double = stored(api, "bent", "sorts").query("sort == 'double' and weighting == 'equal'")
     drawn = [float(text[:-1].replace("\N{MINUS SIGN}", "-")) for text in cells.all_text_contents()[::2]]
     assert_allclose(drawn, 100 * double.annual_return, atol=0.00501)
 

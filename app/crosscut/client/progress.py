@@ -18,8 +18,10 @@ def watched() -> bool:
 def job_bar(job: dict[str, Any], shown: bool) -> "tqdm[Any]":
     label = f"{job['kind']} {job['subject'].rpartition('/')[2]}"
     layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} [{elapsed}{postfix}]"
-    total = job["progress"]["total"]
-    return tqdm(desc=label, total=total, bar_format=layout, miniters=0, delay=DELAY_SECONDS, disable=not shown)
+    done, total = job["progress"]["done"], job["progress"]["total"]
+    return tqdm(
+        desc=label, initial=done, total=total, bar_format=layout, miniters=0, delay=DELAY_SECONDS, disable=not shown
+    )
 
 
 def bytes_bar(label: str, total: int | None, shown: bool) -> "tqdm[Any]":

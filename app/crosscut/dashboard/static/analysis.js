@@ -7,7 +7,8 @@ import { active, call, result } from "./service.js";
 /** `draw` gets the first table, and a sentence that gives the months it covers. */
 export async function analysis(model, title, request, draw) {
   const same = (stored) => Object.keys(request).every((name) => `${stored[name]}` === `${request[name]}`);
-  const stored = (await result(model, "analyses")).rows.findLast((each) => same(each.request));
+  const matches = (await result(model, "analyses")).rows.filter((each) => same(each.request));
+  const stored = matches.findLast((each) => each.state === "succeeded") ?? matches.at(-1);
   if (stored?.state === "succeeded") {
     const { from, to } = stored.request;
     return draw(await result(model, `analyses/${stored.id}`), from ? `Out of sample, ${from} to ${to}.` : "");
