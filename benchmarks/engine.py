@@ -15,8 +15,8 @@ from benchmarks.baselines import compared, run_baseline, utility
 from benchmarks.report import Row, from_yardstick, simulated_panel, timed
 from crosscut_engine.arrays import CrossSection
 from crosscut_engine.networks.devices import CPU, rough_dtype
+from crosscut_engine.networks.members import Member
 from crosscut_engine.networks.search import Budget, search
-from crosscut_engine.networks.stack import Member
 from crosscut_engine.networks.training import no_tick
 from crosscut_engine.policy.fit import fit_policy, score_policy
 from crosscut_engine.premia.fit import fit_premia, score_premia

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from crosscut_engine.arrays import Flags, Floats, columns_of, demean
 from crosscut_engine.errors import UnfittableError
-from crosscut_engine.networks.stack import TENSORS, Pass, Stack
+from crosscut_engine.networks.passes import Pass
+from crosscut_engine.networks.stack import TENSORS, Stack
 from crosscut_engine.screen import Screened
 
 # For `like=`: linear models are kept in float64.

@@ -8,7 +8,7 @@ import torch
 from linearmodels import FamaMacBeth
 from sklearn.linear_model import ElasticNet, Ridge
 
-from crosscut_engine.networks.stack import Member, Wiring
+from crosscut_engine.networks.members import Member, Wiring
 from crosscut_engine.networks.training import Cohort
 from crosscut_engine.premia.fit import fit_premia, score_premia
 from crosscut_engine.premia.regression import Regression, Rows

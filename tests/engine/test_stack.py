@@ -6,7 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crosscut_engine.networks.stack import Member, Stack, Wiring
+from crosscut_engine.networks.members import Member, Wiring
+from crosscut_engine.networks.stack import Stack
 
 INPUTS = 5
 LIKE = torch.zeros(0, dtype=torch.float64)

@@ -9,8 +9,9 @@ import torch
 from torch import nn
 
 from crosscut_engine.errors import UnfittableError
+from crosscut_engine.networks.members import Member, Wiring
+from crosscut_engine.networks.passes import Standardised
 from crosscut_engine.networks.search import Budget, refit, search
-from crosscut_engine.networks.stack import Member, Standardised, Wiring
 from crosscut_engine.networks.training import Cohort
 from crosscut_engine.policy.portfolio import MEAN_MEMORY, Month, Portfolio
 from crosscut_engine.premia.regression import Regression, Rows

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from crosscut.factors.schemas import FactorFields
-from crosscut.ingest.factors import append_factors, read_factors
+from crosscut.ingest.factor_append import append_factors
+from crosscut.ingest.factors import read_factors
 from crosscut.ingest.forms.containers import Upload
 from crosscut.problems import ProblemError
 from crosscut_engine.months import format_month

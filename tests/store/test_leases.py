@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from crosscut.jobs.leases import MAX_LOST_LEASES, LeaseLostError, claim, expire_leases
+from crosscut.jobs.leases import LeaseLostError
 from crosscut.jobs.lifecycle import Work, cancel_job, create_job, describe_job, retry_job
+from crosscut.jobs.queue import MAX_LOST_LEASES, claim, expire_leases
 from crosscut.problems import ProblemError
 from crosscut.store.tables import Job, Key
 

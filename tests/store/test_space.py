@@ -1,7 +1,7 @@
 from sqlalchemy import select
 
-from crosscut.jobs.leases import claim
 from crosscut.jobs.lifecycle import Work, create_job
+from crosscut.jobs.queue import claim
 from crosscut.store.blocks import BlockWriter
 from crosscut.store.space import collect
 from crosscut.store.tables import BlockPart, Factors, FactorVersion, Job, Output

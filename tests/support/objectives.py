@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from crosscut_engine.arrays import CrossSection
-from crosscut_engine.networks.stack import Member, Wiring
+from crosscut_engine.networks.members import Member, Wiring
 from crosscut_engine.policy.fit import _prepare
 from crosscut_engine.policy.portfolio import Month, Portfolio
 from crosscut_engine.premia.regression import Regression, Rows

@@ -4,7 +4,8 @@ from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from crosscut.factors.schemas import FactorFields, FactorWork
-from crosscut.ingest.factors import CheckedFactors, append_factors, read_factors
+from crosscut.ingest.factor_append import append_factors
+from crosscut.ingest.factors import CheckedFactors, read_factors
 from crosscut.ingest.forms.containers import Upload
 from crosscut.jobs.leases import Commit, Lease
 from crosscut.service import Service

@@ -11,7 +11,8 @@ from sqlalchemy.exc import IntegrityError
 from structlog.contextvars import bound_contextvars
 
 from crosscut.jobs.broker import Queue
-from crosscut.jobs.leases import Commit, Lease, LeaseLostError, StoppingError, claim, queues_with_work, stopping
+from crosscut.jobs.leases import Commit, Lease, LeaseLostError, StoppingError, stopping
+from crosscut.jobs.queue import claim, queues_with_work
 from crosscut.problems import ProblemError
 from crosscut.service import Service
 from crosscut.store.failures import STORE_ERRORS, disk_full, is_unavailable

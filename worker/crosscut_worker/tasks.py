@@ -12,7 +12,8 @@ from celery import signals
 
 from crosscut.commands.processes import STOP_SECONDS, stop_with_supervisor
 from crosscut.jobs.broker import DRAIN_TASK, Queue
-from crosscut.jobs.leases import queues_with_work, stopping
+from crosscut.jobs.leases import stopping
+from crosscut.jobs.queue import queues_with_work
 from crosscut.jobs.workers import beat
 from crosscut.logs import configure_logs
 from crosscut.scratch import remove_abandoned_folders

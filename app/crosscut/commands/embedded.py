@@ -1,22 +1,19 @@
 """The whole service on one machine, with SQLite as both store and broker."""
 
 import shlex
-import shutil
 import socket
-import sqlite3
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal, TextIO
 from urllib.parse import quote
 
 from crosscut.access.keys import new_key
-from crosscut.commands.deployment import load_settings, opened_store, starting, store_url
+from crosscut.commands.deployment import load_settings, starting, store_url
 from crosscut.commands.processes import Processes, supervised
 from crosscut.commands.supervising import SupervisingClient
 from crosscut.defaults import HOST, KEY_FILE, STORE_FILE
@@ -66,10 +63,10 @@ def embedded_service(data_dir: Path, port: int, workers: int | None, passing: bo
         sys.exit(f"Port {port} is in use. Choose another with --port.")
     data_dir = data_dir.resolve()
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _private(data_dir / STORE_FILE)
+    private_file(data_dir / STORE_FILE)
     urls = {
         "database_url": store_url(data_dir),
-        "broker_url": f"sqla+sqlite:///{quote(str(_private(data_dir / 'broker.db')))}",
+        "broker_url": f"sqla+sqlite:///{quote(str(private_file(data_dir / 'broker.db')))}",
     }
     settings = load_settings(Settings, **urls)
     service = Service(settings)
@@ -77,7 +74,7 @@ def embedded_service(data_dir: Path, port: int, workers: int | None, passing: bo
         migrate(service.store)
         service.broker.declare()
     key_file = data_dir / KEY_FILE
-    made = not settings.api_key and not _private(key_file).read_text().strip()
+    made = not settings.api_key and not private_file(key_file).read_text().strip()
     if made:
         key_file.write_text(new_key() + "\n")
     key = settings.api_key.get_secret_value() if settings.api_key else key_file.read_text().strip()
@@ -101,25 +98,7 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def back_up(data_dir: Path, folder: Path) -> None:
-    if folder.exists():
-        sys.exit(f"{folder} exists already. Choose a new folder.")
-    with (
-        opened_store(data_dir) as store,
-        store.reader.connect() as connection,
-        TemporaryDirectory(dir=folder.parent) as scratch,
-    ):
-        # The folder appears only once the copy is whole.
-        (draft := Path(scratch, "backup")).mkdir(mode=0o700)
-        with closing(sqlite3.connect(_private(draft / STORE_FILE))) as copy:
-            connection.connection.backup(copy)
-        if (data_dir / KEY_FILE).exists():
-            shutil.copy(data_dir / KEY_FILE, draft)
-        draft.rename(folder)
-    print(f"Backed up. To restore: crosscut serve --data-dir {shlex.quote(str(folder))}")
-
-
-def _private(path: Path) -> Path:
+def private_file(path: Path) -> Path:
     path.touch(mode=0o600)
     return path
 

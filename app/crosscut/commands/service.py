@@ -39,7 +39,7 @@ def demo(data_dir: DataDir = Path("crosscut-demo"), port: Port = PORT, workers: 
 @app.command()
 def backup(folder: Path, data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     """Copy the embedded store, running or not, to a new folder. To restore, give that folder to `serve`."""
-    from crosscut.commands.embedded import back_up
+    from crosscut.commands.backup import back_up
 
     back_up(data_dir, folder)
 

@@ -9,7 +9,7 @@ from crosscut.ingest.reading import Reading
 from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Floats, ratio
 from crosscut_engine.names import quote
-from crosscut_engine.transforms import rank_correlations
+from crosscut_engine.ranks import rank_correlations
 
 # Real characteristics stay under 0.1.
 LEAK = 0.5

@@ -1,21 +1,19 @@
 """One pass over a file: its cells become typed columns, in the file's order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from crosscut.ingest.cells import MAX_TEXT_BYTES, NUMERIC, Column
 from crosscut.ingest.columns import Layout
-from crosscut.ingest.numbers import LOOKS_NUMERIC, DecimalMark, as_text, decimal_mark, parse_numbers
+from crosscut.ingest.numbers import as_text, decimal_mark
 from crosscut.ingest.source import Source
 from crosscut.ingest.vendors import MISSING_CODES, MISSING_LETTERS, NYSE
 from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Flags, Floats, Integers
-from crosscut_engine.names import quote
 
-MAX_TEXT_BYTES = {"date": 64, "asset": 64, "label": 256}
-NUMERIC, UNDECIDED = ("characteristic", "either"), ("either", "label_or_ignored")
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -27,84 +25,6 @@ class Rows:
     characteristics: dict[int, int]  # likewise, from a position to a column of `values`
     values: Floats  # (rows, columns) in float32, with NaN for a missing value
     wanted: Flags  # the rows that meet `where`
-
-
-@dataclass
-class Column:
-    """Collects a column's batches, and the evidence of whether it holds numbers or words."""
-
-    source: Source
-    position: int
-    role: str
-    numbers: list[pl.Series] = field(default_factory=list)
-    texts: list[pl.Series | int] = field(default_factory=list)
-    number_count: int = 0
-    word_count: int = 0
-    first_number: tuple[int, str] | None = None  # its row and its text
-    first_word: tuple[int, str] | None = None
-    # Parquet says which columns are text, so digits in one of those are codes, such as an industry's.
-    holds_codes: bool = True
-
-    def add(self, cells: pl.Series, rows: Integers, mark: DecimalMark | None, percent_sign: float) -> pl.Series | None:
-        """Returns the numbers of a column that may be a characteristic, which the caller keeps."""
-        if self.role in MAX_TEXT_BYTES:
-            self._add_text(cells, rows)
-            return None
-        values, words = parse_numbers(cells, mark, percent_sign)
-        count = len(values) - values.null_count()
-        if count and not self.first_number and (finite := values.is_finite().arg_true()).len():
-            self.first_number = int(rows[finite[0]]), str(cells[finite[0]])
-        if len(words) and not self.first_word:
-            self.first_word = int(rows[words[0]]), str(cells[words[0]])
-        self.number_count, self.word_count = self.number_count + count, self.word_count + len(words)
-        self.holds_codes = self.holds_codes and self.source.header_line is None and _all_codes(cells)
-        if self.role in UNDECIDED and (self.holds_codes or not self.first_number):
-            # A column that is empty so far needs no room yet.
-            text = as_text(cells)
-            self.texts.append(len(text) if text.null_count() == len(text) else text.cast(pl.Categorical))
-        elif self.role not in (*UNDECIDED, *NUMERIC):
-            self.numbers.append(values)
-        return values if self.role in NUMERIC else None
-
-    def settle(self, rows: Integers) -> str:
-        """The column's final role."""
-        undecided = self.role in UNDECIDED
-        only_words = self.first_word and not self.first_number and not _looks_numeric(self.first_word[1])
-        if undecided and (only_words or (self.holds_codes and self.first_number)):
-            self.role, texts, self.texts = "label", self.text(), []
-            self._add_text(texts, rows)
-        elif self.role == "label_or_ignored":
-            self.role = "ignored"
-        elif self.first_word:
-            raise self._mixed(undecided, self.first_word)
-        elif undecided:
-            self.role = "characteristic"
-        return self.role
-
-    def text(self) -> pl.Series:
-        empty = pl.Series(dtype=pl.Categorical)
-        return pl.concat([empty.clear(part) if isinstance(part, int) else part for part in self.texts])
-
-    def _add_text(self, cells: pl.Series, rows: Integers) -> None:
-        text, limit = as_text(cells), MAX_TEXT_BYTES[self.role]
-        if self.role == "label":
-            # pandas writes a column of codes that has gaps as 37.0, and one without as 37.
-            text = text.str.replace(r"^(\d+)\.0$", "${1}")
-        bad = ((text.str.len_bytes() > limit) | text.str.contains("\0", literal=True)).arg_true()
-        if len(bad):
-            cause = f"{quote(text[bad[0]])} is not text of up to {limit} bytes. Shorten it, or look for a stray quote."
-            raise self.source.fault(self.position, int(rows[bad[0]]), cause)
-        self.texts.append(text.cast(pl.Categorical))
-
-    def _mixed(self, undecided: bool, word: tuple[int, str]) -> ProblemError:
-        remedy = "Correct the cell, or leave it empty if the value is missing"
-        remedy += ", or list the column in `labels` or `ignore`." if undecided else "."
-        if undecided and self.first_number and self.number_count < self.word_count:
-            row, text = self.first_number
-            cause = f"{quote(text)} is a number, but {self.source.place(word[0])} has {quote(word[1])}."
-        else:
-            row, cause = word[0], f"{quote(word[1])} is not a number."
-        return self.source.fault(self.position, row, f"{cause} {remedy}")
 
 
 def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[], None]) -> Rows:
@@ -191,11 +111,3 @@ def _scalars(source: Source, position: int, cells: pl.Series) -> pl.Series:
         return cells.cast(pl.String) if cells.dtype == pl.Binary else cells
     except pl.exceptions.ComputeError:
         raise source.fault(position, 1, "the column's bytes are not UTF-8 text. Use `ignore`.") from None
-
-
-def _all_codes(cells: pl.Series) -> bool:
-    return cells.dtype in (pl.String, pl.Categorical, pl.Enum) and as_text(cells).str.contains(r"^\d+$").all()
-
-
-def _looks_numeric(text: str) -> bool:
-    return bool(pl.Series([text.strip()]).str.contains(LOOKS_NUMERIC).item())

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from crosscut.jobs.broker import Broker
-from crosscut.jobs.leases import expire_leases, queues_with_work
+from crosscut.jobs.queue import expire_leases, queues_with_work
 from crosscut.jobs.uploads import collect_uploads
 from crosscut.jobs.workers import forget_dead_workers
 from crosscut.store.database import Store

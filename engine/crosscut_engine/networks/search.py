@@ -10,7 +10,8 @@ import numpy as np
 from torch import Tensor
 
 from crosscut_engine.errors import UnfittableError
-from crosscut_engine.networks.stack import Member, Stack
+from crosscut_engine.networks.members import Member
+from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Cohort, Objective, Tick, no_tick
 
 HALVING_RATE = 3

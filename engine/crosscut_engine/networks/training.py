@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from crosscut_engine.networks.devices import Replay
-from crosscut_engine.networks.stack import Member, Stack
+from crosscut_engine.networks.members import Member
+from crosscut_engine.networks.stack import Stack
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 # On a CPU, a stack's activations for one batch should stay in cache.

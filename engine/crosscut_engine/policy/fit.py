@@ -11,8 +11,8 @@ from crosscut_engine.arrays import CrossSection, Flags, Floats, Integers, column
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.fitted import Fitted, Inputs, describe_screen
 from crosscut_engine.networks.devices import CPU
+from crosscut_engine.networks.members import Wiring
 from crosscut_engine.networks.search import seed_for
-from crosscut_engine.networks.stack import Wiring
 from crosscut_engine.networks.training import Tick, no_tick
 from crosscut_engine.policy import recipes
 from crosscut_engine.policy.benchmarks import benchmark_weights

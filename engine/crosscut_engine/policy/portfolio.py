@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from crosscut_engine.arrays import Floats
-from crosscut_engine.networks.stack import Member, Stack, Wiring
+from crosscut_engine.networks.members import Member, Wiring
+from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Batch, State, Step, Tick, no_tick
 from crosscut_engine.policy.limits import Limits, project, tilted
 from crosscut_engine.policy.trading import drifted

@@ -11,8 +11,9 @@ import torch
 
 from crosscut_engine.arrays import Floats
 from crosscut_engine.fitted import EXACT
+from crosscut_engine.networks.members import Member
 from crosscut_engine.networks.search import Budget, search
-from crosscut_engine.networks.stack import Member, Stack, products_of
+from crosscut_engine.networks.stack import Stack, products_of
 from crosscut_engine.networks.training import Cohort
 from crosscut_engine.policy.limits import project, tilted
 from crosscut_engine.policy.linear import lasso_path, most_cautious

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from crosscut_engine.arrays import Floats
-from crosscut_engine.networks.stack import Member, Stack, Wiring
+from crosscut_engine.networks.members import Member, Wiring
+from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Cohort, State, Step, Tick, no_tick
 from crosscut_engine.premia.linear import COLLINEAR
 

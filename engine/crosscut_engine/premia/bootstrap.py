@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from crosscut_engine.arrays import CrossSection, Floats, Integers
 from crosscut_engine.fitted import EXACT, Fitted
 from crosscut_engine.networks.devices import CPU
-from crosscut_engine.networks.stack import Member, Stack
+from crosscut_engine.networks.members import Member
+from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Cohort, Tick, no_tick
 from crosscut_engine.premia.folds import RESAMPLES, Folds
 from crosscut_engine.premia.linear import least_squares

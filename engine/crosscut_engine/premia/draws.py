@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from crosscut_engine.networks.stack import Member
+from crosscut_engine.networks.members import Member
 from crosscut_engine.premia.architectures import draw_widths
 from crosscut_engine.specs import PremiaSpec
 

@@ -7,8 +7,8 @@ import torch
 
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.errors import UnfittableError
+from crosscut_engine.networks.members import Wiring
 from crosscut_engine.networks.search import seed_for
-from crosscut_engine.networks.stack import Wiring
 from crosscut_engine.networks.training import Tick
 from crosscut_engine.premia.regression import Regression, Rows
 from crosscut_engine.premia.sample import Sample

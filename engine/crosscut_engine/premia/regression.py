@@ -10,7 +10,9 @@ from torch import Tensor
 
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.networks.devices import rough_dtype
-from crosscut_engine.networks.stack import Member, Pass, Stack, Wiring, products_of
+from crosscut_engine.networks.members import Member, Wiring
+from crosscut_engine.networks.passes import Pass
+from crosscut_engine.networks.stack import Stack, products_of
 from crosscut_engine.networks.training import State, Step
 from crosscut_engine.premia.linear import elastic_net
 from crosscut_engine.specs import PremiaSpec

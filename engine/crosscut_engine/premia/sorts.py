@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crosscut_engine.arrays import Floats, Integers, ratio
-from crosscut_engine.transforms import ranks
+from crosscut_engine.ranks import ranks
 
 
 class Sorted(NamedTuple):

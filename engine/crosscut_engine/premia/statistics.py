@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from crosscut_engine.arrays import Flags, Floats, Integers, ratio
+from crosscut_engine.arrays import Flags, Floats, Integers, mean_of_known, ratio
 from crosscut_engine.series import lagged, on_calendar, trailing_error, trailing_mean, trailing_sum
 from crosscut_engine.specs import PremiaSpec
 
@@ -101,7 +101,7 @@ def summarise(raw: Monthly, spec: PremiaSpec, lags: int | None = None) -> Summar
         overlap = math.ceil(spec.fitted_months / spec.refit_months) - 1
         lags = max(min(int(4 * (len(starts) / 100) ** (2 / 9)), len(starts) // 4), 2 * overlap)
     counts = np.isfinite(observations).sum(axis=0)
-    mean = ratio(np.nansum(observations, axis=0), counts)
+    mean = mean_of_known(observations)
     errors = trailing_error(observations - mean, len(starts), lags)
     return Summary(mean, errors[-1] if len(errors) else mean, counts, lags)
 

@@ -3,7 +3,7 @@ import polars as pl
 
 from crosscut.analyses.schemas import Correlations
 from crosscut_engine.arrays import mean_of_known
-from crosscut_engine.transforms import rank_correlations
+from crosscut_engine.ranks import rank_correlations
 from crosscut_worker.analyses.context import Context, Tables
 
 

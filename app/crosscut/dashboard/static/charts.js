@@ -40,7 +40,12 @@ export function multiples(rows, key, names, domain, marks) {
   const width = Math.min(pageWidth() / across, 760) - 12;
   const groups = d3.group(rows, (row) => row[key]);
   const options = {
-    ...{ width, height: Math.min(0.6 * width, 320), marginLeft: 50, marginRight: 12, marginTop: 8, marginBottom: 30 },
+    width,
+    height: Math.min(0.6 * width, 320),
+    marginLeft: 50,
+    marginRight: 12,
+    marginTop: 8,
+    marginBottom: 30,
     style: { fontSize: "11px" },
     x: { domain: d3.extent(rows, monthOf), ticks: width / 90 },
     y: { domain, label: null, ticks: 4, nice: true },
@@ -65,7 +70,9 @@ export function heatmap(rows, names, value, color, yearOf = (month) => month.get
   const every = Math.ceil((periods.length * 60) / (pageWidth() - roomFor(names)));
   const channels = { y: { value: "0", label: "characteristic" }, x: { value: "1", label: "period" }, fill: "2" };
   return plot({
-    ...{ height: 36 + names.length * (names.length > 30 ? 14 : 24), marginLeft: roomFor(names), marginBottom: 8 },
+    height: 36 + names.length * (names.length > 30 ? 14 : 24),
+    marginLeft: roomFor(names),
+    marginBottom: 8,
     x: {
       type: "band",
       axis: "top",
@@ -83,7 +90,10 @@ export function heatmap(rows, names, value, color, yearOf = (month) => month.get
 export function bars(rows, key, value, x, width = pageWidth()) {
   const names = rows.map((row) => row[key]);
   return plot({
-    ...{ width, height: 50 + 20 * rows.length, marginTop: 4, marginLeft: roomFor(names) },
+    width,
+    height: 50 + 20 * rows.length,
+    marginTop: 4,
+    marginLeft: roomFor(names),
     x: { grid: true, ...x },
     y: { type: "band", domain: names, label: null, grid: false, tickSize: 0, tickFormat: short },
     marks: [

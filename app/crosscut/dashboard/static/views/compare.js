@@ -2,7 +2,7 @@ import { inPoints, largestFirst, legend, monthOf, multiples } from "../charts.js
 import { controls, figure, html, notice, select, table } from "../parts.js";
 import { link } from "../place.js";
 import { call, result } from "../service.js";
-import { growth, growthFigures, performanceFigure } from "./policies.js";
+import { growth, growthFigures, performanceFigure } from "./returns.js";
 import { UNITS } from "./premia.js";
 
 const COLORS = d3.schemeObservable10;
@@ -29,7 +29,10 @@ const versions = (models) => `Versions: ${models.map((model) => `${model.name} $
 function specs(kind, models) {
   const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const rows = models.map(({ name, version, panel, panel_version, spec }) => ({
-    ...{ model: name, version, panel, panel_version },
+    model: name,
+    version,
+    panel,
+    panel_version,
     ...Object.fromEntries(Object.entries(spec).map(([field, value]) => [field, text(value)])),
   }));
   const differing = Object.keys(rows[0])

@@ -1,10 +1,12 @@
+import { versionChoice } from "../choices.js";
 import { controls, facts, figure, html, notice, table, time } from "../parts.js";
 import { link } from "../place.js";
 import { call, read } from "../service.js";
-import { versionChoice } from "./panels.js";
-import { dependence, returns, utilityLoss, weights } from "./policies.js";
-import { importance, premia, sorts } from "./premia.js";
+import { dependence, utilityLoss, weights } from "./policies.js";
+import { importance, premia } from "./premia.js";
+import { returns } from "./returns.js";
 import { sensitivities } from "./sensitivities.js";
+import { sorts } from "./sorts.js";
 
 // Each kind's views, by the last part of their URL.
 const VIEWS = {

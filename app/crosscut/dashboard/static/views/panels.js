@@ -1,5 +1,6 @@
 import { BLUE, heatmap, legend, monthOf, ORANGE, plot, zero } from "../charts.js";
-import { controls, count, facts, figure, html, notice, select, table, time } from "../parts.js";
+import { versionChoice } from "../choices.js";
+import { controls, count, facts, figure, html, notice, table, time } from "../parts.js";
 import { link } from "../place.js";
 import { call, read } from "../service.js";
 
@@ -17,18 +18,6 @@ async function list() {
     ["Created", (row) => time(row.created_at)],
   ];
   return html`<h1>Panels</h1>${figure("panels", "All panels", "", listed, (rows) => table(rows, columns))}`;
-}
-
-export async function versionChoice(folder, { name, version }) {
-  const { rows } = await read([folder, name, "versions"]);
-  const text = (row) => `${row.version}${row.pinned ? " (pinned)" : row.served ? " (served)" : ""}`;
-  const finished = rows.filter((row) => row.published_at).reverse();
-  return select(
-    "Version",
-    "version",
-    version,
-    finished.map((row) => [row.version, text(row)]),
-  );
 }
 
 async function panel(name, version) {

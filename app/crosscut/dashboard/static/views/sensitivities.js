@@ -1,17 +1,10 @@
 import { analysis } from "../analysis.js";
 import { BLUE, inOrder, inPoints, plot, zero } from "../charts.js";
+import { monthChoice } from "../choices.js";
 import { controls, figure, html, notice, points, select } from "../parts.js";
-import { call, result } from "../service.js";
+import { result } from "../service.js";
 
 const SMOOTHED = "One sensitivity against the other, smoothed";
-
-/** A choice among the months that a model serves, newest first, and the one that is chosen. */
-export async function monthChoice(model, query) {
-  const { last_month: last } = await call(["panels", model.panel], { version: model.panel_version });
-  const every = d3.utcMonths(new Date(model.windows[0].known_at), new Date(`${last}-02`)).map(d3.utcFormat("%Y-%m"));
-  const month = query.get("month") ?? last;
-  return [month, select("Month", "month", month, every.reverse())];
-}
 
 export async function sensitivities(model, query) {
   // A pair that passed the screen is where an interaction can be seen.
@@ -43,7 +36,12 @@ export async function sensitivities(model, query) {
 
   const scatter = (x, name) => (shown) =>
     plot({
-      ...{ height: 360, marginBottom: 44, inset: 8, color, y, x: { label: `${name}, transformed` } },
+      height: 360,
+      marginBottom: 44,
+      inset: 8,
+      color,
+      y,
+      x: { label: `${name}, transformed` },
       marks: [
         zero(),
         Plot.dot(shown, {
