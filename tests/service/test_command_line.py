@@ -115,23 +115,28 @@ def test_factors_and_betas(crosscut, factors):
 
 
 HOLDINGS = {
-    "plain": b"asset,weight\n10100,0.02\n007,-0.015\n",
-    "european": "\ufeffMy book\r\nNote;Weight;PERMNO\r\nx;0,02;10100\r\n;-0,015;007\r\n".encode(),
-    "percent": b"ticker\tweight\n10100 \t2%\n007\t(1.5%)\n\n",
-    "excel": workbook({"book": [["Asset", "Weight"], [10100, 0.02], ["007", -0.015]]}),
+    "plain": b"asset,weight\n10200,0.02\n007,-0.015\n",
+    "european": "\ufeffMy book\r\nNote;Weight;PERMNO\r\nx;0,02;10200\r\n;-0,015;007\r\n".encode(),
+    "percent": b"ticker\tweight\n10200 \t2%\n007\t(1.5%)\n\n",
+    "excel": workbook({"book": [["Asset", "Weight"], [10200, 0.02], ["007", -0.015]]}),
 }
 
 
 @pytest.mark.parametrize("form", HOLDINGS)
 def test_holdings_as_users_save_them(api, crosscut, tmp_path, form):
     (tmp_path / "held").write_bytes(HOLDINGS[form])
-    listed = [{"asset": "10100", "weight": 0.02}, {"asset": "007", "weight": -0.015}]
+    listed = [{"asset": "10200", "weight": 0.02}, {"asset": "007", "weight": -0.015}]
     assert crosscut("trades deep held") == api.post("/v1/models/deep/trades?format=csv", json={"holdings": listed}).text
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("asset,shares\n1,5\n", "`weight`"), ("asset,weight\n1,\n", "row 1"), ("asset,weight\n1,60\n2,40\n", "decimals")],
+    [
+        *((f'asset,weight\n"{asset}",0.1\n', "but has '10200'") for asset in ("10200.0", "10,200", "10 200", "010200")),
+        ("asset,shares\n1,5\n", "`weight`"),
+        ("asset,weight\n1,\n", "row 1"),
+        ("asset,weight\n1,60\n2,40\n", "decimals"),
+    ],
 )
 def test_unclear_holdings_are_refused(crosscut, tmp_path, text, cause):
     (tmp_path / "held").write_text(text)
@@ -144,6 +149,8 @@ def test_each_kind_of_failure_has_its_exit_code(crosscut, tmp_path, monkeypatch)
     assert "'oops' is not a number" in crosscut("upload bad bad.csv", 1)
     assert "absent.csv" in crosscut("upload bad absent.csv", 2)
     assert "--format" in re.sub(r"\x1b\[[\d;]*m", "", crosscut("weights deep -o weights.xlsx", 2))
+    assert "YYYY-MM" in crosscut("weights deep --month 2015-1", 3)
+    assert "Unknown field 'universe.version'" in crosscut("analyse deep universe version=1", 3)
     assert "no model named 'absent'" in crosscut("weights absent -o weights.csv", 3)
     assert "crosscut serve" in crosscut(f"jobs --url http://127.0.0.1:{free_port()}", 4)
     assert [file.name for file in tmp_path.iterdir()] == ["bad.csv"]

@@ -93,9 +93,9 @@ class Client(ResultsClient):
         **fields: Any,
     ) -> Document:
         with form(files, fields, self.progress) as parts:
-            job = self._submit(path, idempotency_key, **parts)
+            job = self.submit(path, idempotency_key, **parts)
         return self.wait(job) if wait else job
 
     def _run(self, path: Route, wait: bool, idempotency_key: str | None, **parts: Any) -> Document:
-        job = self._submit(path, idempotency_key, **parts)
+        job = self.submit(path, idempotency_key, **parts)
         return self.wait(job) if wait else job

@@ -72,7 +72,7 @@ class JobsClient:
         again = self.transport.json("POST", [*_path(job), "retry"])
         return self.wait(again) if wait else again
 
-    def _submit(self, path: Route, idempotency_key: str | None, **parts: Any) -> Document:
+    def submit(self, path: Route, idempotency_key: str | None, **parts: Any) -> Document:
         """With a key, sending it again cannot make a second job."""
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         return self.transport.json("POST", path, safe=True, headers=headers, **parts)

@@ -5,7 +5,7 @@ from typing import Any
 
 from crosscut.client.errors import CrosscutError
 from crosscut.client.files import Source, form
-from crosscut.client.jobs import Document, JobsClient
+from crosscut.client.jobs import JobsClient
 from crosscut.client.tables import Frame, Table
 from crosscut.client.transport import Route, fields_of
 
@@ -59,14 +59,11 @@ class ResultsClient(JobsClient):
     def coverage(self, panel: str, /, **query: Any) -> Frame:
         return self.fetch("GET", ["panels", panel, "coverage"], query).frame(self.frames)
 
-    def submit_analysis(self, model: str, kind: str, /, *, version: int | None = None, **fields: Any) -> Document:
-        body = {"kind": kind} | {name.removesuffix("_"): value for name, value in fields.items()}
-        path = ["models", model, "analyses"]
-        return self._submit(path, None, json=body, params=fields_of({"version": version}))
-
-    def analyse(self, model: str, kind: str, /, **fields: Any) -> dict[str, Frame]:
+    def analyse(self, model: str, kind: str, /, *, version: int | None = None, **fields: Any) -> dict[str, Frame]:
         """Run an analysis, and give its tables by name."""
-        route = f"analyses/{self.wait(self.submit_analysis(model, kind, **fields))['id']}"
+        body = {"kind": kind} | {name.removesuffix("_"): value for name, value in fields.items()}
+        job = self.submit(["models", model, "analyses"], None, json=body, params=fields_of({"version": version}))
+        route = f"analyses/{self.wait(job)['id']}"
         first = self.table(model, route)
         others = {name: self.read(model, route, table=name) for name in first.meta["tables"][1:]}
         return {first.meta["table"]: first.frame(self.frames), **others}

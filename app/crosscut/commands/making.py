@@ -107,7 +107,8 @@ def append_factors(api: Client, factors: Name, file: File, **fields: Any) -> Doc
 @taking("factors", "idempotency_key")
 def betas(api: Client, name: Name, panel: Name, fields: Fields = None, **options: Any) -> Document:
     """Make a panel of another's betas on factors. Fields are, for example, `window_months=36`."""
-    return api.estimate_betas(name, panel, wait=False, **document_of(fields) | fields_of(options))
+    request = document_of(fields) | fields_of({"name": name, "factors": options["factors"]})
+    return api.submit(["panels", panel, "betas"], options["idempotency_key"], json=request)
 
 
 @app.command()

@@ -92,7 +92,9 @@ def _check(result: str, spec: dict[str, Any], query: dict[str, Any]) -> None:
     except ValidationError as error:
         cause = error.errors()[0]
         place = ".".join(str(part) for part in cause["loc"] if part not in KINDS.values())
-        raise typer.BadParameter(f"{cause['msg']}.", param_hint=place or None) from None
+        unknown = cause["type"] == "extra_forbidden"
+        message = f"`quick {result}` takes no such field" if unknown else cause["msg"]
+        raise typer.BadParameter(f"{message}.", param_hint=place or None) from None
 
 
 def _print(api: Client, out: Output, model: str, result: str, query: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ import typer
 
 from crosscut.client import Client
 from crosscut.client.files import form
+from crosscut.client.transport import fields_of
 from crosscut.commands.calling import Fields, File, Name, Returns, document_of, remote
 from crosscut.commands.output import Output, printing
 from crosscut.commands.parameters import MONTHS, ONE_ASSET, Field, taking
@@ -75,8 +76,8 @@ def coverage(api: Client, out: Output, panel: Name, **query: Any) -> None:
 @taking("table", "version")
 def analyse(api: Client, out: Output, model: Name, kind: Name, fields: Fields = None, **query: Any) -> None:
     """Run an analysis, such as `sorts characteristic=value`, and print one of its tables."""
-    request = document_of(fields)
-    job = api.wait(api.submit_analysis(model, kind, **request | {"version": query["version"]}))
+    request, version = document_of([f"kind={kind}", *(fields or ())]), fields_of({"version": query["version"]})
+    job = api.wait(api.submit(["models", model, "analyses"], None, json=request, params=version))
     typer.echo(f"Stored. To read it again: crosscut analyses {model} {job['id']}", err=True)
     out.result(api, ["models", model, "analyses", job["id"]], query)
 

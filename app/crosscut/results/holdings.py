@@ -1,6 +1,8 @@
 """Posted holdings: JSON, or a file."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -60,3 +62,19 @@ def posted_holdings(body: TradesRequest | TradesFile, limits: Limits) -> dict[st
     if abs(net := sum(weight for _, weight in held)) > MAX_NET:
         raise ProblemError(422, f"The holdings add up to {net:g} times wealth. {remedy}")
     return dict(held)
+
+
+def require_same_spelling(held: Iterable[str], assets: Iterable[str]) -> None:
+    """Ids are text, so one that a spreadsheet has reformatted would be sold under one id and bought under the other."""
+    known = set(assets)
+    if strangers := [asset for asset in held if asset not in known]:
+        alike = {_plain(asset): asset for asset in known}
+        for asset in strangers:
+            if other := alike.get(_plain(asset)):
+                cause = f"The month has no asset {quote(asset)}, but has {quote(other)}."
+                raise ProblemError(422, f"{cause} Write each id as the panel does, or leave out one that has gone.")
+
+
+def _plain(asset: str) -> str:
+    number = re.fullmatch(r"(\d+(?:[,.'\s]\d{3})*)(?:[.,]0+)?", asset)
+    return re.sub(r"\D", "", number[1]).lstrip("0") if number else asset.casefold()

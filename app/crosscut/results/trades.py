@@ -11,7 +11,7 @@ from crosscut.models.outputs import stored_outputs, whole_month
 from crosscut.models.plan import Plan, plan_of
 from crosscut.models.served import find_served
 from crosscut.problems import ProblemError
-from crosscut.results.holdings import BODY, TradesFile, TradesRequest, posted_holdings
+from crosscut.results.holdings import BODY, TradesFile, TradesRequest, posted_holdings, require_same_spelling
 from crosscut.results.rows import TradeRow
 from crosscut.store.database import Store
 from crosscut.web.dependencies import NO_REPEATED_FIELDS, NameInPath, ServiceDep
@@ -48,6 +48,7 @@ def list_trades(
         target = whole_month(session, stored[0])
     plan = plan_of(service.store, served.version.job_id)
     holdings = posted_holdings(body, service.settings)
+    require_same_spelling(holdings, map(bytes.decode, target.ids.tolist()))
     held_ids, held = np.array(list(map(str.encode, holdings)), dtype=bytes), np.array(list(holdings.values()))
 
     month = ModelMonth(service.store, plan, stored[0].month)

@@ -12,14 +12,20 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Scope
 
 from crosscut.jobs.idempotency import RepeatedError
+from crosscut.names import NAME_PATTERN
 from crosscut.problems import ProblemError
 from crosscut.store.failures import disk_full, is_unavailable
 from crosscut_engine.errors import InputError
+from crosscut_engine.months import PATTERN
 from crosscut_engine.names import quote
 
 MEDIA_TYPE = "application/problem+json"
 MAX_CAUSES = 10
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "5"}}
+PATTERNS = {
+    PATTERN: "A month is written YYYY-MM",
+    NAME_PATTERN: "A name is a letter or digit, then up to 99 of those, dots, dashes and underscores",
+}
 
 log = logging.getLogger(__name__)
 
@@ -81,4 +87,4 @@ def _cause(error: Mapping[str, Any]) -> str:
     if error["type"] == "json_invalid" or isinstance(error["input"], bytes):
         return "The body must be valid JSON, sent with `Content-Type: application/json`."
     got = "" if isinstance(error["input"], dict | list) else f", but is {quote(error['input'])}"
-    return f"{name}: {error['msg']}{got}."
+    return f"{name}: {PATTERNS.get(error.get('ctx', {}).get('pattern'), error['msg'])}{got}."
