@@ -41,7 +41,7 @@ def test_serve_keeps_its_key_private_stops_whole_and_resumes_from_a_backup(tmp_p
         assert {stat.S_IMODE(path.stat().st_mode) for path in data.iterdir()} == {0o600}
         api = Api(port, key=key)
         api.upload("stocks", frame)
-        submitted = api.submit("resumed", "stocks", kind="premia", search={"draws": 2})
+        submitted = api.submit("resumed", "stocks", kind="premia", search={"draws": 4})
         until(lambda: api.get(f"/v1/jobs/{submitted.json()['id']}").json()["progress"]["done"])
         family = psutil.Process(serve.pid).children(recursive=True)
         serve.send_signal(signal.SIGTERM)

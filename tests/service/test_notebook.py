@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from threadpoolctl import threadpool_limits
 
 from crosscut_engine.errors import InputError
@@ -12,20 +13,30 @@ from crosscut_engine.simulation import CHARACTERISTICS
 OLS = {"kind": "premia", "estimator": "ols"}
 
 
+@pytest.fixture
+def one_thread():
+    """As a worker has."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield
+    torch.set_num_threads(before)
+
+
 @pytest.mark.usually_on("deployed")
+@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize("name", ["ols", "network", "linear", "deep"])
 def test_any_order_of_rows_and_columns_gives_the_served_numbers(api, frame, specs, name):
     rows, names = frame.sample(frac=1, random_state=0), CHARACTERISTICS[3:] + CHARACTERISTICS[:3]
-    with threadpool_limits(1):
-        dates = pd.to_datetime(rows.date) + pd.offsets.MonthEnd()
-        model = Model.fit(specs[name], rows[names], rows.ret_next, dates, assets=rows.asset, market_cap=rows.mktcap)
-        for month in ("2014-06", "2016-03"):
-            now = frame[frame.date == month]
-            found = model.predict(now[names].to_numpy(), month, now.mktcap)
-            role = "weights" if specs[name]["kind"] == "policy" else "forecasts"
-            np.testing.assert_array_equal(getattr(found, role), api.table(f"{name}/{role}", month=month).iloc[:, -1])
-            np.testing.assert_array_equal(found.sensitivities, api.table(f"{name}/sensitivities", month=month)[names])
-            np.testing.assert_array_equal(model.predict(now, month, now.mktcap).sensitivities, found.sensitivities)
+    dates = pd.to_datetime(rows.date) + pd.offsets.MonthEnd()
+    model = Model.fit(specs[name], rows[names], rows.ret_next, dates, assets=rows.asset, market_cap=rows.mktcap)
+    for month in ("2014-06", "2016-03"):
+        now = frame[frame.date == month]
+        found = model.predict(now[names].to_numpy(), month, now.mktcap)
+        role = "weights" if specs[name]["kind"] == "policy" else "forecasts"
+        np.testing.assert_array_equal(getattr(found, role), api.table(f"{name}/{role}", month=month).iloc[:, -1])
+        np.testing.assert_array_equal(found.sensitivities, api.table(f"{name}/sensitivities", month=month)[names])
+        np.testing.assert_array_equal(model.predict(now, month, now.mktcap).sensitivities, found.sensitivities)
 
 
 def test_bare_arrays_recover_known_slopes():

@@ -53,8 +53,8 @@ class Dashboard:
 
     def open(self, view):
         """As a bookmark would. Any analysis that the view offers is run."""
+        self.page.goto("about:blank")
         self.page.goto(f"{self.url}/dashboard/#/{view}")
-        self.page.reload()
         for button in self.settled().page.get_by_role("button", name="Run this analysis").all():
             button.click()
             self.page.wait_for_selector("[data-analysis]", state="detached")

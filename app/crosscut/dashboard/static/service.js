@@ -27,12 +27,13 @@ export async function call(path, query = {}, method = "GET", body = undefined) {
   const url = new URL(path.map(encodeURIComponent).join("/"), BASE);
   url.search = typeof query === "string" ? query : search(query);
   const headers = { Authorization: `Bearer ${key.get()}`, "Content-Type": "application/json" };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Problem(503, "The service does not answer. Check that it is running, and reload.");
-  });
-  if (response.ok) return response.json();
-  const problem = await response.json().catch(() => ({ detail: `The service answered ${response.status}.` }));
-  throw new Problem(response.status, problem.detail);
+  const lost = () => {
+    throw new Problem(503, "No whole answer came from the service. Check that it is running, and reload.");
+  };
+  const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(lost);
+  const reply = await response.json().catch(lost);
+  if (!response.ok) throw new Problem(response.status, reply.detail);
+  return reply;
 }
 
 /** Every page of a table or a list, and its meta. */
