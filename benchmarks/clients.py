@@ -43,6 +43,7 @@ def compare(url: str, model: str, route: str, query: dict[str, str], cached: boo
                 # CSV is passed on as it comes, and a frame needs the whole body.
                 body = max(reply.iter_bytes(), key=len) if format == "csv" else reply.read()
             following = format == "json" and json.loads(body[body.rindex(b'"next":') + 7 : -1])
+            # `next` has the host that the header named, which is not a real one.
             following = following and httpx.URL(url).copy_with(raw_path=httpx.URL(following).raw_path)
 
     def command(format: str) -> None:

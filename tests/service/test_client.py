@@ -64,7 +64,7 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_frame_as_users_hold_it_gives_the_same_panel(api, client, year, form, tmp_path):
-    client.upload(form, FORMS[form](year, tmp_path / "my panel.csv"), labels=["industry"])
+    client.upload(form, FORMS[form](year, tmp_path / "my panel.csv"), labels=pd.Index(["industry"]))
     assert client.fit(form, form, kind="premia", estimator="ols")["result"]["reused_windows"] == 1
     same(client.forecasts(form), api.table("ols/forecasts", month="2010-12"))
     client.delete("models", form)

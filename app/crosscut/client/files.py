@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -26,8 +26,13 @@ def form(sources: Mapping[str, Source], fields: Mapping[str, Any], progress: boo
         bar = stack.enter_context(bytes_bar("sending", size, progress))
         yield {
             "files": {name: (name, CallbackIOWrapper(bar.update, file, "read")) for name, file in files.items()},
-            "data": {name: ",".join(v) if isinstance(v, list | tuple) else v for name, v in fields_of(fields).items()},
+            "data": {name: _joined(value) for name, value in fields_of(fields).items()},
         }
+
+
+def _joined(value: Any) -> Any:
+    """Several columns, in a list or an index, are one comma-separated field."""
+    return ",".join(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
 
 
 def _open(source: Source, stack: ExitStack) -> IO[bytes]:

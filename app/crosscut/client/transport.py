@@ -96,8 +96,8 @@ class Transport:
         separator = OPENING
         while params is not None:
             body = self.send(method, path, params=params, **parts).content
-            # Rows hold no lists, and a quote within their text is escaped, so the first of these ends them.
-            end = body.index(b'],"meta":')
+            # A quote within text is escaped, and no object inside `meta` is called that, so only this ends the rows.
+            end = body.rindex(b'],"meta":{')
             rest = json.loads(b"{" + body[end + 2 :])
             yield from (separator, body[len(OPENING) : end])
             separator, params = b",", rest["next"] and httpx.URL(rest["next"]).params
