@@ -19,7 +19,7 @@ from crosscut_engine.names import refuse_repeats
 from crosscut_engine.networks.devices import choose_device
 from crosscut_engine.policy.fit import score_policy, weight_sensitivities
 from crosscut_engine.premia.fit import score_premia
-from crosscut_engine.rows import by_month, column, market_caps, matrix
+from crosscut_engine.rows import by_month, column, market_caps, matrix, refuse_leaks
 from crosscut_engine.selection import used_columns
 from crosscut_engine.specs import SPECS, PolicySpec, PremiaSpec, Spec
 from crosscut_engine.transforms import transform
@@ -55,6 +55,7 @@ class Model:
         half_spread: ArrayLike | None = None,
         nyse: ArrayLike | None = None,
         device: Literal["auto", "cpu", "cuda"] = "auto",
+        check_leaks: bool = True,
     ) -> Self:
         """Fit every window that the service would, on raw values with a row for each asset and month.
 
@@ -85,6 +86,8 @@ class Model:
         spec, ordered, fits = resolve(spec, len(closed)), sorted(names, key=str.casefold), {}
         windows = schedule(spec, min(panel, default=0), closed)
         check_fit(spec, ordered, panel, windows)
+        if check_leaks:
+            refuse_leaks(panel.values(), ordered)
         sections = {month: panel[month].section(spec) for month in {m for window in windows for m in window.months}}
         for window in windows:
             with naming(window):

@@ -1,7 +1,8 @@
 """A panel that is given as arrays, with a row for each asset and month."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from crosscut_engine.arrays import CrossSection, Floats
 from crosscut_engine.errors import InputError
 from crosscut_engine.groups import universe
+from crosscut_engine.leaks import leaking, sampled
 from crosscut_engine.months import format_month, parse_month
-from crosscut_engine.names import position_of, quote
+from crosscut_engine.names import listing, position_of, quote
 from crosscut_engine.specs import Spec
 from crosscut_engine.transforms import transform
 
@@ -73,3 +75,12 @@ def by_month(months: NDArray[Any], values: Floats, ids: NDArray[Any], *others: F
         month: MonthRows(month, *(part[rows] for part in (values, ids, *others)))
         for month, rows in zip(found.tolist(), np.split(order, starts[1:]), strict=False)
     }
+
+
+def refuse_leaks(months: Iterable[MonthRows], names: Sequence[str]) -> None:
+    samples = ((month.values[sampled(month.assets)], month.returns[sampled(month.assets)]) for month in months)
+    if leaks := list(compress(names, np.isfinite(leaking(samples, len(names))))):
+        raise InputError(
+            f"By their mean monthly rank correlation, these give away `next_returns`: {listing(leaks)}. "
+            "Remove them or correct their timing. For a target that is not a return, set `check_leaks` to False."
+        )

@@ -41,7 +41,7 @@ def test_any_order_of_rows_and_columns_gives_the_served_numbers(api, frame, spec
 
 def test_bare_arrays_recover_known_slopes():
     x, months = np.random.default_rng(0).normal(size=(1200, 12)), np.arange("2019-12", "2020-12", dtype="M8[M]")
-    model = Model.fit(OLS | {"transform": "none"}, x, x @ np.arange(12) / 100, months.repeat(100))
+    model = Model.fit(OLS | {"transform": "none"}, x, x @ np.arange(12) / 100, months.repeat(100), check_leaks=False)
     np.testing.assert_allclose(model.predict(x[:5]).sensitivities[0], np.arange(12) / 100, atol=1e-7)
 
 
@@ -54,6 +54,7 @@ def test_bare_arrays_recover_known_slopes():
         (lambda rows: {"spec": OLS | {"estimator": "wls"}}, "needs market caps"),
         (lambda rows: {"spec": {"kind": "policy", "costs": 0.001}}, "`assets`"),
         (lambda rows: {"spec": {"kind": "policy"}, "next_returns": 100 * rows.ret_next}, "decimals"),
+        (lambda rows: {"characteristics": rows[["value", "ret_next"]]}, "give away `next_returns`: 'ret_next'\\."),
         (lambda rows: {"names": ["value", "absent"]}, "no column 'absent'"),
     ],
 )

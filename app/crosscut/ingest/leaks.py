@@ -1,30 +1,24 @@
-"""Find inputs that are the answer in disguise."""
+"""Refuse an upload whose characteristics, or whose timing, give the target away."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from crosscut.ingest.months import MonthData, values_for
 from crosscut.ingest.reading import Reading
 from crosscut.problems import ProblemError
-from crosscut_engine.arrays import Floats, ratio
+from crosscut_engine.arrays import Floats
+from crosscut_engine.leaks import leaking, sampled
 from crosscut_engine.names import quote
-from crosscut_engine.ranks import rank_correlations
 
-# Real characteristics stay under 0.1.
-LEAK = 0.5
-# In one wild month, beta or momentum can pass that. So an append of few months is refused only above this.
+# In one wild month, beta or momentum can pass for a leak. So an append of few months is refused only above this.
 FEW_MONTHS, PLAIN_LEAK = 6, 0.8
-# A panel of a few dozen rows can pass 0.5 by chance, so the correlation must also be this many standard errors.
-STANDARD_ERRORS = 3.5
-MIN_ROWS = 3
-SAMPLE_ROWS = 256  # a month
 
 
 def check_leaks(reading: Reading, before: MonthData | None, tick: Callable[[], None]) -> list[str]:
     """Refuses a leak, and returns a warning for what may be one. An append has a stored month `before` its own."""
     names = list(reading.main.characteristics)
-    by_growth, *by_characteristic = _leaking(_samples(reading, before, tick), 1 + len(names))
+    by_growth, *by_characteristic = leaking(_samples(reading, before, tick), 1 + len(names))
     target = reading.earner.singles.get("return", "")
     if np.isfinite(by_growth):
         remedy = "Check which months the two belong to" if reading.timing == "same" else "Set `timing` to `same`"
@@ -52,26 +46,10 @@ def _samples(reading: Reading, before: MonthData | None, tick: Callable[[], None
     last = {before.month: (before.ids, before.market["market_cap"])} if before else {}
     for month in reading.months:
         section, caps, returns = reading.sections[month], reading.market(month)["market_cap"], reading.returns(month)
-        some = slice(None, None, max(len(caps) // SAMPLE_ROWS, 1))
+        some = sampled(len(caps))
         ids = section.ids[some]
         growth = caps[some] / (values_for(ids, *last[month - 1]) if month - 1 in last else np.nan)
         values = np.column_stack([growth, reading.characteristics(section.rows[some])])
         yield values, values_for(ids, returns.ids, returns.values)
         last = {month: (section.ids, caps)}
         tick()
-
-
-def _leaking(months: Iterable[tuple[Floats, Floats]], columns: int) -> Floats:
-    """Each column's mean monthly rank correlation with the target where that is a leak, and NaN where it is not.
-
-    Each month is a pair: values (rows, columns) and the target (rows,).
-    """
-    total, counted, variance = np.zeros((3, columns))
-    for values, target in months:
-        correlation, rows = rank_correlations(values.T, target)
-        usable = np.isfinite(correlation) & (rows >= MIN_ROWS)
-        total[usable] += correlation[usable]
-        variance[usable] += 1 / (rows[usable] - 1)
-        counted += usable
-    mean, error = ratio(total, counted), ratio(np.sqrt(variance), counted)
-    return np.where(np.abs(mean) > np.maximum(LEAK, STANDARD_ERRORS * error), mean, np.nan)
