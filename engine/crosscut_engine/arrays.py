@@ -42,6 +42,21 @@ def columns_of(values: Floats, keep: Flags) -> Floats:
     return values if keep.all() else values.compress(keep, axis=1)
 
 
+def places(wanted: NDArray[Any], among: NDArray[Any]) -> Integers:
+    """Where each id is in the sorted `among`, or -1."""
+    if not len(among):
+        return np.full(len(wanted), -1)
+    found = among.searchsorted(wanted).clip(max=len(among) - 1)
+    return np.where(among[found] == wanted, found, -1)
+
+
+def values_for(
+    wanted: NDArray[Any], among: NDArray[Any], values: NDArray[Any], absent: object = np.nan
+) -> NDArray[Any]:
+    """The value that goes with each id in `among`."""
+    return np.append(values, np.full(1, absent, dtype=values.dtype))[places(wanted, among)]
+
+
 def demean(values: Floats) -> Floats:
     """Subtract each column's mean, in float64."""
     return values - values.mean(axis=0, dtype=np.float64)

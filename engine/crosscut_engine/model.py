@@ -87,7 +87,7 @@ class Model:
         windows = schedule(spec, min(panel, default=0), closed)
         check_fit(spec, ordered, panel, windows)
         if check_leaks:
-            refuse_leaks(panel.values(), ordered)
+            refuse_leaks(panel, ordered)
         sections = {month: panel[month].section(spec) for month in {m for window in windows for m in window.months}}
         for window in windows:
             with naming(window):

@@ -1,6 +1,6 @@
 """A panel that is given as arrays, with a row for each asset and month."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crosscut_engine.arrays import CrossSection, Floats
+from crosscut_engine.arrays import CrossSection, Floats, values_for
 from crosscut_engine.errors import InputError
 from crosscut_engine.groups import universe
 from crosscut_engine.leaks import leaking, sampled
@@ -77,9 +77,19 @@ def by_month(months: NDArray[Any], values: Floats, ids: NDArray[Any], *others: F
     }
 
 
-def refuse_leaks(months: Iterable[MonthRows], names: Sequence[str]) -> None:
-    samples = ((month.values[sampled(month.assets)], month.returns[sampled(month.assets)]) for month in months)
-    if leaks := list(compress(names, np.isfinite(leaking(samples, len(names))))):
+def refuse_leaks(panel: Mapping[int, MonthRows], names: Sequence[str]) -> None:
+    def sample(month: MonthRows) -> tuple[Floats, Floats]:
+        some, last = sampled(month.assets), panel.get(month.month - 1)
+        growth = month.market_cap[some] / (values_for(month.ids[some], last.ids, last.market_cap) if last else np.nan)
+        return np.column_stack([growth, month.values[some]]), month.returns[some]
+
+    by_growth, *by_characteristic = np.isfinite(leaking(map(sample, panel.values()), 1 + len(names)))
+    if by_growth:
+        raise InputError(
+            "`next_returns` follows the change in market cap into its own row, so it is the same month's return. "
+            "Give each row the return of the month after."
+        )
+    if leaks := list(compress(names, by_characteristic)):
         raise InputError(
             f"By their mean monthly rank correlation, these give away `next_returns`: {listing(leaks)}. "
             "Remove them or correct their timing. For a target that is not a return, set `check_leaks` to False."

@@ -45,6 +45,16 @@ def test_bare_arrays_recover_known_slopes():
     np.testing.assert_allclose(model.predict(x[:5]).sensitivities[0], np.arange(12) / 100, atol=1e-7)
 
 
+def test_market_caps_tell_a_month_s_own_return_from_the_next(frame):
+    rows = frame.assign(own=frame.groupby("asset").ret_next.shift())
+    rows["cap"] = (1 + rows.own.fillna(0)).groupby(rows.asset).cumprod() * rows.asset.astype(int)
+    rows = rows.sample(frac=1, random_state=0)
+    given = {"months": rows.date, "assets": rows.asset, "market_cap": rows.cap}
+    assert Model.fit(OLS, rows[CHARACTERISTICS], rows.ret_next, **given).windows
+    with pytest.raises(InputError, match="the same month's return"):
+        Model.fit(OLS, rows[CHARACTERISTICS], rows.own, **given)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

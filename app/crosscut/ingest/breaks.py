@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosscut.ingest.months import MonthData, places
+from crosscut.ingest.months import MonthData
 from crosscut.problems import ProblemError
-from crosscut_engine.arrays import Floats, mean_of_known
+from crosscut_engine.arrays import Floats, mean_of_known, places
 from crosscut_engine.months import format_month
 from crosscut_engine.names import quote
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from crosscut.ingest.months import MonthData, values_for
+from crosscut.ingest.months import MonthData
 from crosscut.ingest.reading import Reading
 from crosscut.problems import ProblemError
-from crosscut_engine.arrays import Floats
+from crosscut_engine.arrays import Floats, values_for
 from crosscut_engine.leaks import leaking, sampled
 from crosscut_engine.names import quote
 

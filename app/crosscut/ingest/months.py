@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscut_engine.arrays import Flags, Floats, Integers
+from crosscut_engine.arrays import Flags, Floats, Integers, places
 
 Ids = NDArray[np.bytes_]
 
@@ -16,19 +16,6 @@ Ids = NDArray[np.bytes_]
 def narrowed(ids: Ids) -> Ids:
     """As wide as these ids need, so that their bytes depend on no other month."""
     return ids.astype(f"S{np.strings.str_len(ids).max(initial=1)}")
-
-
-def places(wanted: Ids, among: Ids) -> Integers:
-    """Where each id is in the sorted `among`, or -1."""
-    if not len(among):
-        return np.full(len(wanted), -1)
-    found = among.searchsorted(wanted).clip(max=len(among) - 1)
-    return np.where(among[found] == wanted, found, -1)
-
-
-def values_for(wanted: Ids, among: Ids, values: NDArray[Any], absent: object = np.nan) -> NDArray[Any]:
-    """The value that goes with each id in `among`."""
-    return np.append(values, np.full(1, absent, dtype=values.dtype))[places(wanted, among)]
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from crosscut.ingest.columns import NEXT_RETURNS
 from crosscut.ingest.forms.containers import Upload
 from crosscut.ingest.headers import Headers
 from crosscut.ingest.leaks import check_leaks
-from crosscut.ingest.months import MonthData, places
+from crosscut.ingest.months import MonthData
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.report import Tally
 from crosscut.ingest.schemas import Shape, UploadFields
 from crosscut.problems import ProblemError
+from crosscut_engine.arrays import places
 from crosscut_engine.months import format_month
 from crosscut_engine.names import quote
 

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscut.ingest.months import Ids, MonthData, Returns, values_for
+from crosscut.ingest.months import Ids, MonthData, Returns
 from crosscut.ingest.schemas import Timing
 from crosscut.ingest.table import Table
 from crosscut.ingest.values import MARKET
-from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.arrays import Floats, Integers, values_for
 
 
 @dataclass(frozen=True)
