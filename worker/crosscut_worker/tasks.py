@@ -1,5 +1,6 @@
 """The Celery application, and its one task."""
 
+import gc
 import logging
 import os
 import signal
@@ -67,7 +68,11 @@ def _prepare(**_: object) -> None:
     stop_with_supervisor()
     configure_logs(service.settings)
     remove_abandoned_folders()
+    # What imports make lasts as long as the process, and collecting garbage among it takes a fifth of the start-up.
+    gc.disable()
     load_tasks()
+    gc.freeze()
+    gc.enable()
     from crosscut_engine.networks.devices import describe_device
 
     queue = os.environ[QUEUE_VARIABLE]

@@ -1,7 +1,6 @@
 """Policies that are linear in their terms (Simon, Weibels and Zimmermann, eq. 4), solved directly."""
 
 import numpy as np
-from sklearn.linear_model import lars_path_gram
 
 from crosscut_engine.arrays import Floats
 
@@ -18,6 +17,9 @@ def lasso_path(managed: Floats, benchmark: Floats, gamma: float, penalty: float 
     With no limits, the portfolio returns `benchmark + managed @ slopes`, where `managed` (months, terms) holds the
     returns of the portfolios x / N. Mean-variance utility is then a quadratic in the slopes.
     """
+    # It takes as long to load as PyTorch, and neither premia nor scoring need it.
+    from sklearn.linear_model import lars_path_gram
+
     months, terms = managed.shape
     centred = managed - managed.mean(axis=0)
     quadratic = gamma * centred.T @ centred / months
