@@ -1,10 +1,12 @@
 """Characteristics that are the answer in disguise."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crosscut_engine.arrays import Floats, ratio
+from crosscut_engine.arrays import Floats, ratio, values_for
 from crosscut_engine.ranks import rank_correlations
 
 # Real characteristics stay under 0.1.
@@ -29,6 +31,11 @@ def leaking(months: Iterable[tuple[Floats, Floats]], columns: int) -> Floats:
         counted += usable
     mean, error = ratio(total, counted), ratio(np.sqrt(variance), counted)
     return np.where(np.abs(mean) > np.maximum(LEAK, STANDARD_ERRORS * error), mean, np.nan)
+
+
+def with_growth(values: Floats, ids: NDArray[Any], caps: Floats, last: tuple[NDArray[Any], Floats] | None) -> Floats:
+    """`values`, after a first column of growth in market cap. `last` is the month before's sorted ids and caps."""
+    return np.column_stack([caps / (values_for(ids, *last) if last else np.nan), values])
 
 
 def sampled(rows: int) -> slice:

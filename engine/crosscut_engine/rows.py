@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from crosscut_engine.arrays import CrossSection, Floats, values_for
+from crosscut_engine.arrays import CrossSection, Floats
 from crosscut_engine.errors import InputError
 from crosscut_engine.groups import universe
-from crosscut_engine.leaks import leaking, sampled
+from crosscut_engine.leaks import leaking, sampled, with_growth
 from crosscut_engine.months import format_month, parse_month
 from crosscut_engine.names import listing, position_of, quote
 from crosscut_engine.specs import Spec
@@ -79,9 +79,9 @@ def by_month(months: NDArray[Any], values: Floats, ids: NDArray[Any], *others: F
 
 def refuse_leaks(panel: Mapping[int, MonthRows], names: Sequence[str]) -> None:
     def sample(month: MonthRows) -> tuple[Floats, Floats]:
-        some, last = sampled(month.assets), panel.get(month.month - 1)
-        growth = month.market_cap[some] / (values_for(month.ids[some], last.ids, last.market_cap) if last else np.nan)
-        return np.column_stack([growth, month.values[some]]), month.returns[some]
+        some, before = sampled(month.assets), panel.get(month.month - 1)
+        last = (before.ids, before.market_cap) if before else None
+        return with_growth(month.values[some], month.ids[some], month.market_cap[some], last), month.returns[some]
 
     by_growth, *by_characteristic = np.isfinite(leaking(map(sample, panel.values()), 1 + len(names)))
     if by_growth:

@@ -8,7 +8,7 @@ from crosscut.ingest.months import MonthData
 from crosscut.ingest.reading import Reading
 from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Floats, values_for
-from crosscut_engine.leaks import leaking, sampled
+from crosscut_engine.leaks import leaking, sampled, with_growth
 from crosscut_engine.names import quote
 
 # In one wild month, beta or momentum can pass for a leak. So an append of few months is refused only above this.
@@ -48,8 +48,7 @@ def _samples(reading: Reading, before: MonthData | None, tick: Callable[[], None
         section, caps, returns = reading.sections[month], reading.market(month)["market_cap"], reading.returns(month)
         some = sampled(len(caps))
         ids = section.ids[some]
-        growth = caps[some] / (values_for(ids, *last[month - 1]) if month - 1 in last else np.nan)
-        values = np.column_stack([growth, reading.characteristics(section.rows[some])])
+        values = with_growth(reading.characteristics(section.rows[some]), ids, caps[some], last.get(month - 1))
         yield values, values_for(ids, returns.ids, returns.values)
         last = {month: (section.ids, caps)}
         tick()
