@@ -83,7 +83,11 @@ class Model:
             column(nyse, "nyse", rows),
         )
         closed = [month.month for month in panel.values() if month.with_return]
-        spec, ordered, fits = resolve(spec, len(closed)), sorted(names, key=str.casefold), {}
+        spec, ordered, fits = (
+            resolve(spec, list(panel.values()), assets is not None),
+            sorted(names, key=str.casefold),
+            {},
+        )
         windows = schedule(spec, min(panel, default=0), closed)
         check_fit(spec, ordered, panel, windows)
         if check_leaks:

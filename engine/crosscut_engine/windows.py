@@ -4,11 +4,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from crosscut_engine.counts import Counts
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.months import format_month
+from crosscut_engine.policy.planning import POLICY_REFIT_MONTHS, resolve_policy
 from crosscut_engine.specs import PolicySpec, PremiaSpec, Spec
 
-TRAIN_MONTHS, VALID_MONTHS, POLICY_REFIT_MONTHS = 240, 60, 12
 # The calendar month, counted from 0, of the last return in a year's window.
 YEAR_END = {"calendar_year": 11, "fiscal_year": 5, "month": 0}
 
@@ -29,18 +30,11 @@ class Window:
         return self.last - self.first + 1 - len(self.months)
 
 
-def resolve(spec: Spec, closed_months: int) -> Spec:
-    """Fill in the defaults that depend on the panel or on other fields."""
+def resolve(spec: Spec, months: Sequence[Counts], identified: bool = True) -> Spec:
+    """Fill in the defaults that depend on the panel or on other fields. `identified` says whether assets have ids."""
     if isinstance(spec, PremiaSpec):
         return spec.model_copy(update={"window_months": spec.fitted_months})
-    train, valid = TRAIN_MONTHS, VALID_MONTHS
-    if closed_months < train + valid + POLICY_REFIT_MONTHS:
-        sample = 2 * closed_months // 3
-        valid = max(round(sample / 5), 2)
-        train = max(sample - valid, 2)
-    return spec.model_copy(
-        update={"train_months": spec.train_months or train, "valid_months": spec.valid_months or valid}
-    )
+    return resolve_policy(spec, months, identified)
 
 
 def schedule(spec: Spec, first_month: int, closed: Sequence[int]) -> list[Window]:

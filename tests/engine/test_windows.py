@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from crosscut_engine.errors import UnfittableError
@@ -6,9 +8,16 @@ from crosscut_engine.specs import PolicySpec, PremiaSpec
 from crosscut_engine.windows import first_fitted_on, resolve, schedule, serving
 
 
+def counts(months):
+    return [
+        SimpleNamespace(month=month, assets=100, with_return=100, with_market_cap=0, with_half_spread=0)
+        for month in range(months)
+    ]
+
+
 def windows(spec, first, last, without=()):
     closed = [month for month in range(parse_month(first), parse_month(last) + 1) if format_month(month) not in without]
-    return schedule(resolve(spec, len(closed)), parse_month(first), closed)
+    return schedule(resolve(spec, counts(len(closed))), parse_month(first), closed)
 
 
 def spans(found):
@@ -50,7 +59,7 @@ def test_policy_windows_expand():
 
 @pytest.mark.parametrize(("closed", "expected"), [(312, (240, 60)), (311, (166, 41)), (264, (141, 35)), (90, (48, 12))])
 def test_policy_defaults_shrink_on_a_short_panel(closed, expected):
-    spec = resolve(PolicySpec(kind="policy"), closed)
+    spec = resolve(PolicySpec(kind="policy"), counts(closed))
     assert (spec.train_months, spec.valid_months) == expected
 
 

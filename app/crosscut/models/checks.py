@@ -2,7 +2,8 @@
 
 from crosscut.limits import Limits
 from crosscut.models.plan import Plan
-from crosscut_engine.checks import check_fit, require_market_caps
+from crosscut_engine.checks import check_fit
+from crosscut_engine.counts import require_market_caps
 from crosscut_engine.premia.architectures import most_weights
 from crosscut_engine.specs import PremiaSpec
 

@@ -23,7 +23,7 @@ MONTHS_PER_UNIT = 12
 def submit_model(submitter: Submitter, request: ModelRequest) -> JobReply:
     with submitter.service.store.read() as session:
         panel = find_panel(session, request.panel)
-    spec = resolve(request.spec, len(panel.closed))
+    spec = resolve(request.spec, list(panel.months.values()))
     if panel.version.betas and isinstance(spec, PremiaSpec) and "transform" not in request.spec.model_fields_set:
         # A premium per unit of beta is the factor's price of risk.
         spec = spec.model_copy(update={"transform": "none"})
