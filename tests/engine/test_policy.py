@@ -46,7 +46,7 @@ def test_deep_beats_linear_and_linear_beats_the_benchmark_on_true_utility(market
     truth, sections = market(200, 500, seed=3, method="rank")
     utility = {"benchmark": expected_utility(truth[180:], [np.full(500, 1 / 500)] * 20)}
     for network in ("linear", "deep"):
-        spec = PolicySpec(kind="policy", network=network, max_weight=None, train_months=144, valid_months=36)
+        spec = PolicySpec(kind="policy", network=network, max_weight=None, train_months=144, valid_months=36, **FREE)
         fitted = fit_policy(sections[:180], spec)
         weights = [score_policy(fitted, section.scores, None, spec) for section in sections[180:]]
         utility[network] = expected_utility(truth[180:], weights)
@@ -57,8 +57,11 @@ def test_value_weights_leave_out_assets_without_a_positive_cap():
     assert benchmark_weights("value", 4, np.array([1, np.nan, -5, 3])) == pytest.approx([0.25, 0, 0, 0.75])
 
 
+FREE = {"costs": False, "max_short": None}
+
+
 def policy(**fields):
-    return PolicySpec(**{"kind": "policy", "network": "linear", "train_months": 96, "valid_months": 24} | fields)
+    return PolicySpec(**{"kind": "policy", "network": "linear", "train_months": 96, "valid_months": 24} | FREE | fields)
 
 
 def managed_returns(sections):

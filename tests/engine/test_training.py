@@ -119,7 +119,12 @@ def test_a_policy_member_equals_the_network_trained_alone():
         for n in random.integers(40, 60, 40)
     ]
     portfolio = Portfolio(
-        months, months, PolicySpec(kind="policy", max_weight=None), 3, Wiring(MASK), np.linspace(-1, 1, INPUTS)
+        months,
+        months,
+        PolicySpec(kind="policy", max_weight=None, max_short=None),
+        3,
+        Wiring(MASK),
+        np.linspace(-1, 1, INPUTS),
     )
     cohort = train_together(portfolio)
     for member in MEMBERS[1:]:

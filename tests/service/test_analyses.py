@@ -94,9 +94,8 @@ def test_the_universe_by_size_class(api, frame):
 
 
 def test_a_linear_policys_interpretation_agrees_with_its_slopes(api, frame):
-    api.fit(
-        "plain", "stocks", kind="policy", network="linear", penalty=0, max_weight=None, train_months=52, valid_months=12
-    )
+    free = {"max_weight": None, "max_short": None, "costs": False}
+    api.fit("plain", "stocks", kind="policy", network="linear", penalty=0, train_months=52, valid_months=12, **free)
     slopes = api.table("plain/sensitivities")[CHARACTERISTICS].iloc[0]
     path = api.analyse("plain", kind="surrogate")
     np.testing.assert_allclose(api.table(path)[["linear_r2", "two_way_r2"]], 1, atol=1e-9)

@@ -13,7 +13,12 @@ def test_every_months_weights_sum_to_one_and_keep_the_cap(api, frame, model):
         weights[["month", "asset"]].values.tolist() == frame[frame.date >= "2013-12"][["date", "asset"]].values.tolist()
     )
     np.testing.assert_allclose(weights.groupby("month").weight.sum(), 1, atol=1e-12)
-    assert weights.weight.abs().max() == pytest.approx(0.03, abs=1e-12)
+    rows = frame[frame.date >= "2013-12"]
+    # The linear model's benchmark is the value one, whose own large weights the default cap leaves whole.
+    own = (rows.mktcap / rows.groupby("date").mktcap.transform("sum")).to_numpy() if model == "linear" else 0
+    assert (weights.weight - np.maximum(own, 0.03)).max() == pytest.approx(0, abs=1e-12)
+    assert weights.weight.min() >= -0.03
+    assert (weights.weight.max() > 0.1) == (model == "linear")
 
 
 @pytest.mark.parametrize("model", ["linear", "deep"])
@@ -73,7 +78,7 @@ def test_models_side_by_side_with_alphas(api, factors):
 @pytest.mark.parametrize(
     "spec",
     [
-        {"long_only": True, "benchmark": "value", "utility": "crra"},
+        {"long_only": True, "benchmark": "value", "utility": "crra", "max_weight": 0.03},
         {"max_short": 0.25, "costs": True, "layers": 2, "groups": {"price": ["momentum", "reversal"]}},
         {"max_short": 0.5, "max_weight": None, "costs": 0.001, "utility": {"name": "loss_aversion"}, "screen": False},
     ],

@@ -79,7 +79,7 @@ def test_bad_upload_fields_are_refused_at_once(api, fields, said):
         ({"kind": "policy", "train_months": 240}, "lower train_months"),
         ({"kind": "policy", "max_weight": 0.005}, "smallest cap that works is 0.008334"),
         ({"kind": "policy", "long_only": True, "max_short": 1}, "Choose one"),
-        ({"kind": "policy", "utility": {"name": "loss_aversion"}, "max_weight": None}, "unlimited leverage"),
+        ({"kind": "policy", "utility": "loss_aversion", "max_weight": None, "max_short": None}, "unlimited leverage"),
         ({"kind": "policy", "utility": {"name": "crra", "loss": 2}}, "Unknown field"),
         ({"kind": "policy", "groups": {"a": ["size"], "b": ["SIZE"]}}, "appears twice"),
         ({"kind": "premia", "estimator": "nn-j3"}, "'nn-j1j2-m'"),
@@ -107,7 +107,10 @@ def test_what_needs_market_data_is_refused_without_it(api, frame):
     api.fit("capless", "capless", kind="premia", estimator="ols")
     assert "needs market caps" in detail(api.get("/v1/models/capless/premia?by=size"))
     assert "needs market caps" in detail(api.post("/v1/models/capless/analyses", json={"kind": "lowess"}))
-    api.fit("costless", "capless", kind="policy", network="linear")
+    api.fit("flat", "capless", kind="policy", network="linear")
+    flat = api.table("flat/returns")[:-1]
+    assert flat.net.tolist() == pytest.approx((flat.gross - 0.002 * flat.turnover).tolist())
+    api.fit("costless", "capless", kind="policy", network="linear", costs=False)
     assert api.table("costless/returns").net.isna().all()
     assert api.table("costless/performance").months.tolist() == [25, 0, 25, 0, 0, 0]
 

@@ -42,7 +42,7 @@ def portfolio(device, **spec):
 CASES = [
     (regression, {}),
     (regression, {"estimator": "nn-w1-j1j2", "batch_norm": True, "dropout": True}),
-    (portfolio, {"max_weight": 0.05}),
+    (portfolio, {"max_weight": 0.05, "max_short": None}),
     (portfolio, {"max_weight": 0.05, "long_only": True, "utility": {"name": "crra"}}),
     (portfolio, {"max_weight": 0.08, "max_short": 0.3, "costs": 0.002}),
 ]

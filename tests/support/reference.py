@@ -38,11 +38,12 @@ def portfolio_ledger(weights, frame):
     return pd.DataFrame.from_dict(rows, orient="index", columns=["gross", "turnover", "cost"])
 
 
-def nearest_weights(wanted, cap, shorts):
+def nearest_weights(wanted, cap, shorts, ceilings=None):
     """The Euclidean projection onto the limits, by a convex solver."""
     weights = cp.Variable(len(wanted))
     rules = [cp.sum(weights) == 1]
-    rules += [] if cap is None else [cp.abs(weights) <= cap]
+    if cap is not None:
+        rules += [cp.abs(weights) <= cap] if ceilings is None else [weights >= -cap, weights <= ceilings]
     rules += [] if shorts is None else [cp.sum(cp.neg(weights)) <= shorts] if shorts else [weights >= 0]
     tight = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-11)
     cp.Problem(cp.Minimize(cp.sum_squares(len(wanted) * (weights - wanted))), rules).solve(cp.CLARABEL, **tight)

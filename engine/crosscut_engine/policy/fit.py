@@ -16,8 +16,8 @@ from crosscut_engine.networks.search import seed_for
 from crosscut_engine.networks.training import Tick, no_tick
 from crosscut_engine.policy import recipes
 from crosscut_engine.policy.benchmarks import benchmark_weights
-from crosscut_engine.policy.limits import Limits
 from crosscut_engine.policy.linear import most_cautious
+from crosscut_engine.policy.planning import require_room
 from crosscut_engine.policy.portfolio import Month, Portfolio, policy_weights
 from crosscut_engine.policy.trading import rebalances
 from crosscut_engine.screen import Screened, evidence, screen
@@ -95,9 +95,10 @@ def fit_policy(
 
 def score_policy(fitted: Fitted, scores: Floats, market_cap: Floats | None, spec: PolicySpec) -> Floats:
     """The mean of the members' weights, in float64. The limits are convex, so the mean keeps them too."""
+    require_room(spec, len(scores))
     x = fitted.tensor(scores)
     benchmark = torch.tensor(benchmark_weights(spec.benchmark, len(scores), market_cap))
-    members = [policy_weights(network, x, benchmark, Limits.of(spec)) for network in fitted.networks]
+    members = [policy_weights(network, x, benchmark, spec) for network in fitted.networks]
     return torch.cat(members).mean(dim=0).numpy()
 
 

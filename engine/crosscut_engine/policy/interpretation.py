@@ -8,7 +8,7 @@ import torch
 from crosscut_engine.arrays import CrossSection, Floats
 from crosscut_engine.fitted import Fitted
 from crosscut_engine.policy.benchmarks import benchmark_weights
-from crosscut_engine.policy.limits import Limits, project, tilted
+from crosscut_engine.policy.limits import limited
 from crosscut_engine.specs import PolicySpec
 
 
@@ -24,7 +24,7 @@ def returns_without(fitted: Fitted, section: CrossSection, spec: PolicySpec) -> 
         for column in {*network.seen.tolist(), *network.pairs.flatten().tolist()}:
             outputs[column] = network.forward(x.index_fill(1, torch.tensor(column), 0), standardise=True).output[0]
         changed = (outputs != output).any(dim=1).index_fill(0, torch.tensor(x.shape[1]), True)
-        earned = project(tilted(benchmark, outputs[changed].double()), Limits.of(spec)) @ returns
+        earned = limited(outputs[changed], benchmark, spec) @ returns
         by_network.append(earned[-1].repeat(len(outputs)).masked_scatter(changed, earned))
     *by_input, whole = torch.stack(by_network).mean(dim=0).tolist()
     without = np.full(len(fitted.identified) + 1, whole)

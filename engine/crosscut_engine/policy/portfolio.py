@@ -15,7 +15,7 @@ from crosscut_engine.arrays import Floats
 from crosscut_engine.networks.members import Member, Wiring
 from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Batch, State, Step, Tick, no_tick
-from crosscut_engine.policy.limits import Limits, project, tilted
+from crosscut_engine.policy.limits import limited
 from crosscut_engine.policy.trading import drifted
 from crosscut_engine.policy.utility import monthly_utilities
 from crosscut_engine.specs import PolicySpec
@@ -37,9 +37,9 @@ class Month(NamedTuple):
         return self.x, self.benchmark, self.returns, *self.trading
 
 
-def policy_weights(stack: Stack, x: Tensor, benchmark: Tensor, limits: Limits) -> Tensor:
+def policy_weights(stack: Stack, x: Tensor, benchmark: Tensor, spec: PolicySpec) -> Tensor:
     """(members, assets), in the precision of `benchmark`."""
-    return project(tilted(benchmark, stack.forward(x, standardise=True).output.to(benchmark.dtype)), limits)
+    return limited(stack.forward(x, standardise=True).output, benchmark, spec)
 
 
 def earned(weights: Sequence[Tensor], months: Sequence[Month]) -> Tensor:
@@ -70,7 +70,7 @@ class Portfolio:
     tick: Tick = no_tick
 
     def __post_init__(self) -> None:
-        self.device, self.limits = self.train[0].x.device, Limits.of(self.spec)
+        self.device = self.train[0].x.device
         self.batch_rows = max(len(month.x) for month in self.train)
         self._lead = int(bool(self.train[0].trading))
 
@@ -126,16 +126,14 @@ class Portfolio:
         return -monthly_utilities(self.returns(stack, self._validation), self.spec.utility).mean(dim=1)
 
     def returns(self, stack: Stack, months: Sequence[Month]) -> Tensor:
-        return earned([policy_weights(stack, month.x, month.benchmark, self.limits) for month in months], months)
+        return earned([policy_weights(stack, month.x, month.benchmark, self.spec) for month in months], months)
 
     def ensemble_returns(self, networks: Sequence[Stack], validation: bool = True) -> Floats:
         """(members, months): of the mean of the networks' weights, member by member."""
         months = self._validation if validation else self.train
         weights = []
         for x, benchmark, *_ in months:
-            weights.append(
-                torch.stack([policy_weights(one, x, benchmark, self.limits) for one in networks]).mean(dim=0)
-            )
+            weights.append(torch.stack([policy_weights(one, x, benchmark, self.spec) for one in networks]).mean(dim=0))
             self.tick()
         return earned(weights, months).double().cpu().numpy()
 

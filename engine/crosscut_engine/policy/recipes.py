@@ -15,7 +15,7 @@ from crosscut_engine.networks.members import Member
 from crosscut_engine.networks.search import Budget, search
 from crosscut_engine.networks.stack import Stack, products_of
 from crosscut_engine.networks.training import Cohort
-from crosscut_engine.policy.limits import project, tilted
+from crosscut_engine.policy.limits import Limits, project, tilted
 from crosscut_engine.policy.linear import lasso_path, most_cautious
 from crosscut_engine.policy.portfolio import Portfolio, stack_slopes
 from crosscut_engine.policy.utility import monthly_utilities, risk_aversion
@@ -129,7 +129,9 @@ def _managed_returns(portfolio: Portfolio) -> tuple[Floats, Floats]:
     pairs = torch.tensor(portfolio.wiring.pairs.T.copy(), device=portfolio.device)
     rows = []
     for x, benchmark, returns, *_ in portfolio.train:
-        centred = (returns - returns.mean()) / len(x)
+        # Measuring from one of them makes equal returns exactly zero, whatever the rounding of their mean.
+        shifted = returns - returns[0]
+        centred = (shifted - shifted.mean()) / len(x)
         rows.append(torch.cat([centred @ x, centred @ products_of(x, pairs), (returns @ benchmark).unsqueeze(0)]))
     table = torch.stack(rows).double().cpu().numpy()
     return table[:, :-1], table[:, -1]
@@ -142,9 +144,8 @@ def _formula_holds(portfolio: Portfolio, stack: Stack) -> bool:
     sizes = []
     for x, benchmark, *_ in portfolio.train:
         wanted = tilted(benchmark, stack.forward(x).output)
-        sizes.append(
-            torch.stack([(wanted - other).abs().sum() for other in (project(wanted, portfolio.limits), benchmark)])
-        )
+        allowed = project(wanted, Limits.of(portfolio.spec, benchmark))
+        sizes.append(torch.stack([(wanted - other).abs().sum() for other in (allowed, benchmark)]))
         portfolio.tick()
     moved, tilt = torch.stack(sizes).sum(dim=0).tolist()
     return moved <= BARELY_LIMITED * tilt

@@ -45,10 +45,18 @@ class PolicySpec(Common):
     utility: Utility = MeanVariance()
     benchmark: Benchmark = "equal"
     max_weight: float | None = Field(0.03, gt=0, description="The cap on each absolute weight; null for no cap.")
+    hard_cap: bool = Field(
+        False,
+        description="Whether the cap also cuts a benchmark weight that is above it. True if `max_weight` is given.",
+    )
     long_only: bool = False
-    max_short: float | None = Field(None, ge=0, description="The most that short positions may add up to.")
-    costs: StrictBool | Annotated[float, Field(ge=0, le=0.5)] = Field(
-        False, description="Train net of the panel's half-spreads (true), or of a flat rate per unit traded."
+    max_short: float | None = Field(
+        1.0, ge=0, description="The most that short positions may add up to; null for no limit."
+    )
+    costs: StrictBool | Annotated[float, Field(ge=0, le=0.5)] | None = Field(
+        None,
+        description="Train net of the panel's half-spreads (true), of a flat rate per unit traded, or of nothing "
+        "(false). By default, the half-spreads if the panel has them from its first month, and otherwise 0.002.",
     )
     train_months: int | None = Field(None, ge=2, le=MAX_MONTHS, description="240, or fewer on a short panel.")
     valid_months: int | None = Field(None, ge=2, le=MAX_MONTHS, description="60, or fewer on a short panel.")
@@ -57,6 +65,16 @@ class PolicySpec(Common):
     groups: dict[Annotated[str, Field(min_length=1, max_length=100)], list[str]] = Field(
         {}, max_length=16, description="Characteristics that share first-layer units. Any others form one more group."
     )
+
+    @model_validator(mode="after")
+    def _fill_dependent_defaults(self) -> Self:
+        """Set the defaults that follow from other fields, so that a spec means the same once it is written out."""
+        given = self.model_fields_set
+        if "hard_cap" not in given:
+            object.__setattr__(self, "hard_cap", "max_weight" in given)
+        if "max_short" not in given and self.long_only:
+            object.__setattr__(self, "max_short", None)
+        return self
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
