@@ -4,6 +4,6 @@ Only `networks`, `fitted` and the modules that fit or score import PyTorch.
 """
 
 # Part of every stored output's key. Raise it with any change that alters a fitted or scored number.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 # Of an exported model's arrays and description.
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2

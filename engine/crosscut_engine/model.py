@@ -22,6 +22,7 @@ from crosscut_engine.premia.fit import score_premia
 from crosscut_engine.rows import by_month, column, market_caps, matrix, refuse_leaks
 from crosscut_engine.selection import used_columns
 from crosscut_engine.specs import SPECS, PolicySpec, PremiaSpec, Spec
+from crosscut_engine.specs.stored import read_spec
 from crosscut_engine.transforms import transform
 from crosscut_engine.windows import resolve, schedule
 
@@ -109,7 +110,8 @@ class Model:
             prefix = f"{window['known_at']}/"
             own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
             windows[parse_month(window["known_at"])] = Fitted.from_arrays(own, window)
-        return cls(SPECS.validate_python(description["spec"]), description["characteristics"], windows)
+        spec = read_spec(description["spec"], description.get("spec_format", 1))
+        return cls(spec, description["characteristics"], windows)
 
     def predict(
         self,

@@ -7,6 +7,7 @@ from crosscut.models.plan import Plan, plan_of
 from crosscut.service import Service
 from crosscut.store.blocks import BlockWriter
 from crosscut.store.tables import Output
+from crosscut_engine import METHOD_VERSION
 from crosscut_engine.fitted import Fitted
 from crosscut_engine.fitting import fit_window, naming
 from crosscut_engine.months import format_month
@@ -30,6 +31,7 @@ def run(service: Service, lease: Lease) -> Commit:
                 "last_month": format_month(part.window.last),
                 "known_at": format_month(part.window.known_at),
                 "skipped_months": part.window.skipped,
+                "method_version": METHOD_VERSION,
                 "device": device.type,
                 "libraries": libraries(),
                 **description,

@@ -15,6 +15,7 @@ from crosscut.models.served import Served
 from crosscut.store.blocks import read_blocks
 from crosscut.store.tables import Document
 from crosscut_engine import EXPORT_FORMAT
+from crosscut_engine.specs.stored import SPEC_FORMAT
 
 
 def bundle(
@@ -27,7 +28,7 @@ def bundle(
         for window in windows
         for name, array in safetensors.numpy.load(blocks[window.block]).items()
     }
-    description = served.meta(format=EXPORT_FORMAT, characteristics=served.characteristics)
+    description = served.meta(format=EXPORT_FORMAT, spec_format=SPEC_FORMAT, characteristics=served.characteristics)
     return arrays, description | (served.version.environment or {}) | {
         "windows": [window.details for window in windows]
     }

@@ -10,7 +10,7 @@ from crosscut.jobs.schemas import JobReply
 from crosscut.models.export import export_version
 from crosscut.models.month import groupings
 from crosscut.models.outputs import stored_outputs
-from crosscut.models.schemas import ListedModelVersion, ModelReply, ModelRequest, Pin, WindowReply
+from crosscut.models.schemas import ListedModelVersion, ModelReply, ModelRequest, Pin, RefitQuery, WindowReply
 from crosscut.models.served import find_served
 from crosscut.models.submit import submit_model, submit_refit
 from crosscut.store.database import AnyRow
@@ -19,6 +19,7 @@ from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVer
 from crosscut.web.dependencies import NO_BODY, NO_QUERY, ActDep, NameInPath, ServiceDep, VersionQuery
 from crosscut.web.lists import ListQuery, NumberedQuery, Page, page
 from crosscut_engine.specs import PolicySpec, PremiaSpec
+from crosscut_engine.specs.stored import read_spec
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -39,10 +40,10 @@ def create_model(submitter: SubmitterDep, request: ModelRequest) -> JobReply:
     return submit_model(submitter, request)
 
 
-@router.post("/{name}/refits", status_code=202, dependencies=[NO_QUERY, NO_BODY])
-def refit_model(submitter: SubmitterDep, name: NameInPath) -> JobReply:
+@router.post("/{name}/refits", status_code=202, dependencies=[NO_BODY])
+def refit_model(submitter: SubmitterDep, name: NameInPath, query: Annotated[RefitQuery, Query()]) -> JobReply:
     """A new version, on the panel's newest. Only windows that are new, or whose data changed, are trained."""
-    return submit_refit(submitter, name)
+    return submit_refit(submitter, name, query.retrain)
 
 
 @router.get("/{name}")
@@ -51,9 +52,8 @@ def read_model(service: ServiceDep, name: NameInPath, query: Annotated[VersionQu
         served = find_served(session, name, query.version, PremiaSpec, PolicySpec)
         windows = [WindowReply(**window.details) for window in stored_outputs(session, served.version, "window")]
     names = {"characteristics": served.characteristics, "groupings": groupings(served.panel_version.labels)}
-    return ModelReply(
-        name=name, windows=windows, pinned=served.pinned, **served.meta(**names), **_record(served.version)
-    )
+    described = served.meta(**names, spec=served.spec) | _record(served.version)
+    return ModelReply(name=name, windows=windows, pinned=served.pinned, **described)
 
 
 @router.get("/{name}/versions")
@@ -64,11 +64,12 @@ def list_model_versions(
         version, _, panel_version = row[:3]
         flags = {"served": version.number == (model.pinned or newest), "pinned": version.number == model.pinned}
         return ListedModelVersion(
-            **version_fields(row), **_record(version), **flags, panel_version=panel_version, spec=model.spec
+            **version_fields(row), **_record(version), **flags, panel_version=panel_version, spec=spec
         )
 
     with service.store.read() as session:
         model = MODELS.find(session, name)
+        spec = read_spec(model.spec, model.spec_format)
         _, newest = session.execute(owners(MODELS).where(Model.id == model.id)).one()
         rows = versions(MODELS, model.id).join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
         return page(request, session, query, rows.add_columns(PanelVersion.number), ModelVersion.number, describe)

@@ -1,6 +1,6 @@
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SkipValidation
 
 from crosscut.catalogue.schemas import ListedVersion
 from crosscut.names import NAME_PATTERN
@@ -19,11 +19,16 @@ class ModelRequest(Strict):
     )
 
 
+class RefitQuery(Strict):
+    retrain: bool = Field(False, description="Also redo the windows that an earlier release's method fitted.")
+
+
 class WindowReply(BaseModel):
     first_month: str
     last_month: str
     known_at: str = Field(description="The month of its last return, and the first month that it serves.")
     skipped_months: int = Field(description="Months in it that are open or absent.")
+    method_version: int = Field(2, description="Of the method that fitted it. Release 0.1.0 has 2.")
     device: str
     libraries: dict[str, str]
     fit: dict[str, Any] = Field(description="The sample's size, what passed the screen, and what validation chose.")
@@ -31,7 +36,7 @@ class WindowReply(BaseModel):
 
 class Record(BaseModel):
     panel_version: int
-    spec: Spec = Field(description="With every default resolved.")
+    spec: SkipValidation[Spec] = Field(description="With every default resolved.")
     trained_windows: int
     reused_windows: int = Field(description="Those that were stored already when the version was submitted.")
     device: str | None = Field(description="That trained its windows. Several are separated by commas.")
@@ -56,3 +61,4 @@ class ModelReply(Record):
     characteristics: list[str]
     groupings: list[str] = Field(description="What `by` can name.")
     windows: list[WindowReply]
+    warnings: list[str] = []

@@ -14,7 +14,8 @@ from crosscut.store.resources import MODELS
 from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVersion
 from crosscut_engine.names import quote
 from crosscut_engine.selection import used_columns
-from crosscut_engine.specs import SPECS, PolicySpec, PremiaSpec
+from crosscut_engine.specs import PolicySpec, PremiaSpec
+from crosscut_engine.specs.stored import read_spec
 
 Kind = TypeVar("Kind", bound=PremiaSpec | PolicySpec)
 
@@ -28,7 +29,7 @@ SERVED_JOB = (
     .limit(1)
 )
 _SERVED = (
-    SERVED_JOB.with_only_columns(ModelVersion, Model.spec, Model.pinned, Panel.name, PanelVersion)
+    SERVED_JOB.with_only_columns(ModelVersion, Model.spec, Model.spec_format, Model.pinned, Panel.name, PanelVersion)
     .join(Panel, Panel.id == Model.panel_id)
     .join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
 )
@@ -42,6 +43,7 @@ class Served(Generic[Kind]):
     panel: str
     panel_version: PanelVersion
     pinned: int | None
+    spec_format: int  # that the model was made with
 
     def meta(self, **more: Any) -> Document:
         return {
@@ -75,8 +77,8 @@ def find_served(session: Session, name: str, number: int | None, *kinds: type[Ki
     while not (row := session.execute(_SERVED, {"name": name, "number": number}).first()):
         # This says why there is none, unless it has been published this instant.
         MODELS.version(session, name, number)
-    version, stored_spec, pinned, panel, panel_version = row
-    spec = SPECS.validate_python(stored_spec)
+    version, stored_spec, spec_format, pinned, panel, panel_version = row
+    spec = read_spec(stored_spec, spec_format)
     if not isinstance(spec, kinds):
         raise ProblemError(422, f"Model {quote(name)} is a {spec.kind} model, and this is for the other kind.")
-    return Served(name, spec, version, panel, panel_version, pinned)
+    return Served(name, spec, version, panel, panel_version, pinned, spec_format)

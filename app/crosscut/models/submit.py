@@ -1,19 +1,21 @@
 """Resolve a spec against its panel, and queue whatever the version needs that is not stored yet."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from crosscut.jobs.lifecycle import Work, require_idle
 from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Order, Submitter
 from crosscut.models.checks import check_plan
-from crosscut.models.plan import Plan
+from crosscut.models.plan import Plan, continued_plan
 from crosscut.models.schemas import ModelRequest
 from crosscut.models.sharing import link_outputs, made_keys
 from crosscut.panels.betas import require_current
-from crosscut.panels.store import StoredPanel, find_panel
+from crosscut.panels.store import find_panel
 from crosscut.store.resources import MODELS, PANELS
 from crosscut.store.tables import Model, ModelVersion, Panel
-from crosscut_engine.specs import SPECS, PremiaSpec, Spec
+from crosscut_engine.specs import PremiaSpec
+from crosscut_engine.specs.stored import SPEC_FORMAT, read_spec
 from crosscut_engine.windows import resolve
 
 # Claiming and committing a unit costs more than scoring a month or one month's linear fit, so those go in runs.
@@ -27,18 +29,23 @@ def submit_model(submitter: Submitter, request: ModelRequest) -> JobReply:
     if panel.version.betas and isinstance(spec, PremiaSpec) and "transform" not in request.spec.model_fields_set:
         # A premium per unit of beta is the factor's price of risk.
         spec = spec.model_copy(update={"transform": "none"})
-    new = Model(name=request.name, panel_id=panel.version.panel_id, spec=spec.model_dump())
-    return _submit(submitter, request.name, spec, panel, new)
+    new = Model(name=request.name, panel_id=panel.version.panel_id, spec=spec.model_dump(), spec_format=SPEC_FORMAT)
+    return _submit(submitter, request.name, Plan(spec, panel), new)
 
 
-def submit_refit(submitter: Submitter, name: str) -> JobReply:
+def submit_refit(submitter: Submitter, name: str, retrain: bool) -> JobReply:
+    """With `retrain`, nothing that an earlier method made is kept."""
     with submitter.service.store.read() as session:
         model = MODELS.find(session, name)
         panel_name = session.get_one(Panel, model.panel_id).name
         require_idle(session, PANELS.path(panel_name))
         panel = find_panel(session, panel_name)
         require_current(session, panel_name, panel.version)
-    return _submit(submitter, name, SPECS.validate_python(model.spec), panel, None)
+        spec = read_spec(model.spec, model.spec_format)
+        finished = select(ModelVersion).where(ModelVersion.model_id == model.id, ModelVersion.published_at.is_not(None))
+        last = None if retrain else session.scalar(finished.order_by(ModelVersion.number.desc()).limit(1))
+        plan = continued_plan(session, spec, panel, last) if last else Plan(spec, panel)
+    return _submit(submitter, name, plan, None)
 
 
 def window_runs(plan: Plan, windows: list[int]) -> list[list[int]]:
@@ -47,8 +54,8 @@ def window_runs(plan: Plan, windows: list[int]) -> list[list[int]]:
     return _runs(windows, max(MONTHS_PER_UNIT // len(plan.windows[0].months), 1) if cheap else 1)
 
 
-def _submit(submitter: Submitter, name: str, spec: Spec, panel: StoredPanel, new: Model | None) -> JobReply:
-    plan = Plan(spec, panel)
+def _submit(submitter: Submitter, name: str, plan: Plan, new: Model | None) -> JobReply:
+    panel = plan.panel
     check_plan(plan, submitter.service.settings)
     with submitter.service.store.read() as session:
         made = made_keys(session, plan.parts())
@@ -63,7 +70,9 @@ def _submit(submitter: Submitter, name: str, spec: Spec, panel: StoredPanel, new
         [Work("publish", "short", {})],
     ]
     counts = {"trained_windows": len(windows), "reused_windows": len(plan.fits) - len(windows)}
-    version = ModelVersion(panel_version_id=panel.version.id, **counts)
+    # An upgrade would work out other keys, and then not find what the job had made before it.
+    planned = {part.slot: part.key for part in plan.parts() if part.key not in made}
+    version = ModelVersion(panel_version_id=panel.version.id, planned_keys=planned, **counts)
 
     def hold_reused(session: Session) -> None:
         link_outputs(session, version.id, [part for part in plan.parts() if part.key in made])

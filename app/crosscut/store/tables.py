@@ -210,6 +210,7 @@ class Model(Owner, Base):
     __tablename__ = "models"
     panel_id: Mapped[int] = mapped_column(ForeignKey("panels.id"), index=True)
     spec: Mapped[Document]
+    spec_format: Mapped[int] = mapped_column(server_default="1")
     pinned: Mapped[int | None]  # the number of the version to serve
 
 
@@ -222,6 +223,8 @@ class ModelVersion(Version, Base):
     trained_windows: Mapped[int]
     reused_windows: Mapped[int]
     environment: Mapped[Document | None]  # the device and the libraries
+    # The keys, by role and month, of the outputs that its job was submitted to make.
+    planned_keys: Mapped[Document | None] = mapped_column(deferred=True)
 
 
 class Output(Base):

@@ -40,6 +40,7 @@ class PremiaSpec(Common):
     refit: Refit = "calendar_year"
     window_months: int | None = Field(None, ge=1, le=MAX_MONTHS, description="By default, the time between refits.")
     intercept: bool = Field(True, description="Give each month its own intercept.")
+    history: bool | None = Field(None, description="Read each asset's scores over the last year too. `pooled` only.")
     search: Search = Search()
     universe: Universe = Universe()
     penalty: Penalty = Penalty()
