@@ -30,7 +30,8 @@ def sorted_returns(
 ) -> list[Sorted]:
     """Sort on the characteristic, then within each bin on the sensitivity. An empty portfolio's return is NaN.
 
-    An asset with no next return earns zero, and one with no weight is left out.
+    An asset with no next return earns zero, and one with no weight is left out. A long-short portfolio holds the
+    outermost bins that have assets.
     """
     first = bins_of(characteristic, bins)
     second = np.full(len(first), -1)
@@ -55,11 +56,24 @@ def sorted_returns(
             zip(*portfolios(np.where(second >= 0, first * bins + second, -1), bins**2), strict=True)
         )
     ]
+    lowest, highest = _ends(single)
     # The paper's long-short buys a high characteristic with a low sensitivity, and sells the opposite.
-    spreads = {"single_long_short": (single[-1], single[0]), "double_long_short": (double[-bins], double[bins - 1])}
+    bought, _ = _ends([cell for cell in double if cell.characteristic_bin == highest.characteristic_bin])
+    _, sold = _ends([cell for cell in double if cell.characteristic_bin == lowest.characteristic_bin])
+    spreads = {"single_long_short": (highest, lowest), "double_long_short": (bought, sold)}
     return [
         Sorted("market", None, None, assets, market),
         *single,
         *double,
         *(Sorted(name, None, None, a.assets + b.assets, a.ret - b.ret) for name, (a, b) in spreads.items()),
     ]
+
+
+def _ends(portfolios: list[Sorted]) -> tuple[Sorted, Sorted]:
+    """The first and the last that hold assets. Equal values share a bin, so the outer bins can be empty.
+
+    With fewer than two that hold assets there is no spread, and both ends are empty.
+    """
+    filled = [portfolio for portfolio in portfolios if portfolio.assets]
+    empty = Sorted("", None, None, 0, np.nan)
+    return (filled[0], filled[-1]) if len(filled) > 1 else (empty, empty)

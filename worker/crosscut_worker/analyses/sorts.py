@@ -38,7 +38,24 @@ def analyse(context: Context, request: Sorts) -> Tables:
         | _statistics(series["return"].to_numpy(), factors)
         for key, series in returns.group_by(KEYS, maintain_order=True)
     ]
-    return [pl.DataFrame(portfolios, infer_schema_length=None), returns]
+    return [_with_reasons(pl.DataFrame(portfolios, infer_schema_length=None)), returns]
+
+
+def _with_reasons(portfolios: pl.DataFrame) -> pl.DataFrame:
+    """Adds `note`, which says why a portfolio has no months."""
+    unweighted = pl.col("months").max().over("weighting") == 0
+    note = (
+        pl.when(pl.col("months") > 0)
+        .then(None)
+        .when(unweighted & (pl.col("weighting") == "value"))
+        .then(pl.lit("No asset has a market cap."))
+        .when(pl.col("sort") == "single_long_short")
+        .then(pl.lit("In no month does the characteristic fill two bins."))
+        .when(pl.col("sort") == "double_long_short")
+        .then(pl.lit("In no month do the sensitivities fill two bins at both ends of the characteristic."))
+        .otherwise(pl.lit("It is empty in every month. Equal values share a bin."))
+    )
+    return portfolios.with_columns(note=note)
 
 
 def _statistics(returns: Floats, factors: dict[str, Floats]) -> dict[str, Any]:
