@@ -1,7 +1,6 @@
 """The part of the client that submits and follows jobs."""
 
 import uuid
-import warnings
 from typing import Any, Self
 
 from crosscut.client.address import find_address
@@ -9,6 +8,7 @@ from crosscut.client.errors import JobError
 from crosscut.client.progress import job_bar, watched
 from crosscut.client.tables import Frame, Frames, records
 from crosscut.client.transport import Route, Transport
+from crosscut.client.warning import pass_on
 
 Document = dict[str, Any]
 ACTIVE = ("queued", "running")
@@ -61,8 +61,7 @@ class JobsClient:
                 bar.update(job["progress"]["done"] - bar.n)
         if job["state"] != "succeeded":
             raise JobError(job)
-        for warning in job["result"].get("warnings") or job["result"].get("report", {}).get("warnings", ()):
-            warnings.warn(warning, stacklevel=2)
+        pass_on(job["result"].get("warnings") or job["result"].get("report", {}).get("warnings", ()))
         return job
 
     def cancel(self, job: Document | str) -> Document:

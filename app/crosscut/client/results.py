@@ -1,22 +1,32 @@
 """The part of the client that reads a model's results."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from crosscut.client.errors import CrosscutError
 from crosscut.client.files import Source, form
 from crosscut.client.jobs import JobsClient
 from crosscut.client.tables import Frame, Table
 from crosscut.client.transport import Route, fields_of
+from crosscut.client.warning import pass_on
 
 KEPT_FRAMES, KEPT_BYTES = 16, 4 * 2**20
 
 
+class Kept(NamedTuple):
+    tag: str
+    frame: Frame
+    warnings: list[str]
+
+
 class ResultsClient(JobsClient):
-    """Each method takes its route's query parameters, such as `month`, `from_`, `to` and `version`."""
+    """Each method takes its route's query parameters, such as `month`, `from_`, `to` and `version`.
+
+    A result's `meta.warnings` are raised as Python warnings.
+    """
 
     # It is replaced and never changed, so threads can share a client.
-    _kept: Mapping[str, tuple[str, Frame]] = {}
+    _kept: Mapping[str, Kept] = {}
 
     def table(self, model: str, route: str, /, **query: Any) -> Table:
         """Any result, such as `premia/summary`, with its `meta`."""
@@ -25,15 +35,17 @@ class ResultsClient(JobsClient):
     def read(self, model: str, route: str, /, **query: Any) -> Frame:
         """The service is always asked, but a small frame that has not changed is not sent or built again."""
         place = repr((model, route, query, self.frames))
-        tag, frame = self._kept.get(place, ("", None))
-        path, headers = ["models", model, *route.split("/")], {"If-None-Match": tag} if tag else {}
+        kept = self._kept.get(place)
+        path, headers = ["models", model, *route.split("/")], {"If-None-Match": kept.tag} if kept else {}
         reply = self.transport.send("GET", path, params=_whole(query), headers=headers)
-        if reply.is_success:
-            frame = Table(reply.content).frame(self.frames)
-            if len(reply.content) > KEPT_BYTES or "etag" not in reply.headers:
-                return frame
-            self._kept = dict(list(self._kept.items())[1 - KEPT_FRAMES :]) | {place: (reply.headers["etag"], frame)}
-        return frame.clone() if self.frames == "polars" else frame.copy()
+        if reply.is_success or not kept:
+            table = Table(reply.content)
+            kept = Kept(reply.headers.get("etag", ""), table.frame(self.frames), table.warnings)
+        pass_on(kept.warnings)
+        if len(reply.content) > KEPT_BYTES or not kept.tag:
+            return kept.frame
+        self._kept = dict(list(self._kept.items())[1 - KEPT_FRAMES :]) | {place: kept}
+        return kept.frame.clone() if self.frames == "polars" else kept.frame.copy()
 
     def premia(self, model: str, /, **query: Any) -> Frame:
         return self.read(model, "premia", **query)
@@ -86,7 +98,9 @@ class ResultsClient(JobsClient):
             return self.fetch("POST", path, query, **parts).frame(self.frames)
 
     def fetch(self, method: str, path: Route, query: Mapping[str, Any], **parts: Any) -> Table:
-        return Table(self.transport.send(method, path, safe=True, params=_whole(query), **parts).content)
+        table = Table(self.transport.send(method, path, safe=True, params=_whole(query), **parts).content)
+        pass_on(table.warnings)
+        return table
 
 
 def _whole(query: Mapping[str, Any]) -> dict[str, Any]:

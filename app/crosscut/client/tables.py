@@ -20,6 +20,7 @@ class Table:
         self._file = parquet.ParquetFile(BufferReader(body), pre_buffer=False)
         self._threads = len(body) > THREADED_BYTES
         self.meta: dict[str, Any] = json.loads(self._file.metadata.metadata[b"crosscut"])
+        self.warnings: list[str] = self.meta.get("warnings", [])
 
     def frame(self, library: Frames) -> Frame:
         """pandas has the meta in `attrs`."""

@@ -11,6 +11,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from crosscut.client.address import Address
 from crosscut.client.errors import CrosscutError, RequestError, UnreachableError
+from crosscut.client.warning import pass_on
 
 # What the service, or a proxy in front of it, answers while it restarts.
 PASSING = (502, 503, 504)
@@ -54,7 +55,12 @@ class Transport:
             return unsent or ((safe or method == "GET") and (passing or isinstance(error, httpx.TransportError)))
 
         def attempt() -> httpx.Response:
-            response = self.http.send(self.http.build_request(method, _joined(path), **parts), stream=stream)
+            try:
+                response = self.http.send(self.http.build_request(method, _joined(path), **parts), stream=stream)
+            except (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError):
+                # It took the connection, so it is there, and may be restarting.
+                self._answered = True
+                raise
             self._answered = True
             if response.status_code == httpx.codes.NOT_MODIFIED:
                 return response
@@ -77,6 +83,7 @@ class Transport:
         """A body as it arrives. Once part of it is out, the request cannot be retried."""
         response = self.send(method, path, stream=True, **parts)
         try:
+            pass_on(json.loads(response.headers.get("crosscut-warnings", "[]")))
             yield from response.iter_bytes()
         except httpx.RequestError as error:
             raise self._unreachable(error) from None
@@ -101,6 +108,7 @@ class Transport:
             rest = json.loads(b"{" + body[end + 2 :])
             yield from (separator, body[len(OPENING) : end])
             separator, params = b",", rest["next"] and httpx.URL(rest["next"]).params
+        pass_on(rest["meta"].get("warnings", ()))
         yield f'],"meta":{json.dumps(rest["meta"])}}}\n'.encode()
 
     def _out_of_patience(self, state: RetryCallState) -> bool:

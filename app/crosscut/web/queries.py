@@ -1,12 +1,15 @@
 """Query parameters that every result takes."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from crosscut.problems import ProblemError
 from crosscut.web.dependencies import VersionQuery
 from crosscut_engine.arrays import Flags, Integers
-from crosscut_engine.months import PATTERN, parse_month
+from crosscut_engine.months import PATTERN, format_month, parse_month
 
 PAGE_ROWS = 20_000
 
@@ -44,6 +47,17 @@ class TableQuery(WholeQuery):
     def span(self) -> tuple[int, int]:
         """The first and last month wanted."""
         return month_span(self.month or self.from_, self.month or self.to)
+
+    def require_any(self, months: Integers | Sequence[int], what: str) -> None:
+        """Refuse a query that names months, if none is among `months`. An empty table would pass for an answer.
+
+        `what` starts the message, as in "Version 2 of 'us' has weights".
+        """
+        known = np.asarray(months, dtype=int)
+        if self.names_months and not self.wants(known).any():
+            asked = self.month or f"{self.from_ or 'the start'} to {self.to or 'the end'}"
+            has = f"from {format_month(known.min())} to {format_month(known.max())}" if len(known) else "for no month"
+            raise ProblemError(404, f"{what} {has}, and none for {asked}. Choose other months, or append and refit.")
 
     def wants(self, months: Integers) -> Flags:
         first, last = self.span

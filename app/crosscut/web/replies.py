@@ -30,6 +30,7 @@ class Meta(BaseModel):
     spec: Spec | None = None
     units: str | None = None
     look_ahead: bool = Field(False, description="True on full-sample betas.")
+    warnings: list[str] = Field([], description="Read these before using the rows.")
 
 
 class Table(BaseModel, Generic[Row]):

@@ -1,9 +1,11 @@
 """A table as a page of JSON, or whole as CSV or Parquet."""
 
 import io
+import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,8 @@ from crosscut_engine.months import format_month
 FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
 # Dictionaries and compression gain nothing on floats, and cost most of the time.
 PLAIN = {"use_dictionary": ["month"], "write_statistics": ["month"], "compression": "none"}
+# nginx refuses a reply whose headers pass 4 KB.
+WARNING_HEADER_BYTES = 3000
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,7 @@ def table_reply(
     """A table is `fixed`, and may be cached, if it depends on nothing but the URL and the model's version."""
     chunks = [Chunk(len(table), table.clone)] if isinstance(table, pl.DataFrame) else table
     headers = {"Crosscut-Version": str(meta["version"]), "Crosscut-Panel-Version": str(meta["panel_version"])}
+    headers |= warning_header(meta.get("warnings", []))
     headers |= {FIXED_BY: meta["job"]} if fixed else {}
     rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
     described = dump_json(meta | {"rows": rows})
@@ -85,6 +90,15 @@ def table_reply(
 def whole_reply(request: Request, query: WholeQuery, table: pl.DataFrame, meta: Document) -> Response:
     """For the answer to a POST, which has no next page."""
     return table_reply(request, TableQuery(format=query.format).model_copy(update={"limit": len(table)}), table, meta)
+
+
+def warning_header(warnings: list[str]) -> dict[str, str]:
+    """The warnings as a JSON list in ASCII, for a body that has no `meta`."""
+    lengths = accumulate(len(json.dumps(warning)) for warning in warnings)
+    shown = warnings[: sum(length <= WARNING_HEADER_BYTES for length in lengths)]
+    if left_out := len(warnings) - len(shown):
+        shown.append(f"Warnings not shown: {left_out}. The JSON format has them all.")
+    return {"Crosscut-Warnings": json.dumps(shown)} if shown else {}
 
 
 def _page(chunks: Sequence[Chunk], start: int, stop: int) -> Iterator[pl.DataFrame]:
