@@ -23,6 +23,8 @@ from crosscut_worker.memory import out_of_memory
 # Each task is the function `run` in the module of its name.
 TASKS = ("ingest", "ingest_factors", "betas", "train", "score", "publish", "analyse")
 PATIENCE_SECONDS = 60
+# A conflict on this attempt, or a later one, fails the job.
+MAX_CONFLICTS = 3
 
 Task = Callable[[Service, Lease], Commit]
 
@@ -56,17 +58,19 @@ def _run(service: Service, lease: Lease, task: Task) -> set[Queue]:
         log.info("unit lost to a cancellation or to another attempt")
     except StoppingError:
         lease.hand_back()
-    except SystemExit:
+    except (SystemExit, KeyboardInterrupt):
         # SIGTERM to the whole process group reaches this process directly.
         with suppress(LeaseLostError):
             lease.hand_back()
         raise
-    except IntegrityError:
-        # An output that the unit meant to reuse was deleted meanwhile. The next attempt makes it.
-        lease.hand_back(lost=True)
-    except Exception as error:
+    # A panic in Polars, or in any other Rust library, is not an `Exception`.
+    except BaseException as error:
         if is_unavailable(error):
             log.warning("unit abandoned, because the database is not available")
+            _when_stored(lease.hand_back)
+        elif isinstance(error, IntegrityError) and lease.attempt < MAX_CONFLICTS:
+            # An output that the unit meant to reuse may have been deleted meanwhile. The next attempt makes it.
+            log.warning("unit handed back after a conflict in the store: %s", error.orig)
             _when_stored(lease.hand_back)
         else:
             _fail(lease, error)
@@ -76,9 +80,8 @@ def _run(service: Service, lease: Lease, task: Task) -> set[Queue]:
     return set()
 
 
-def _fail(lease: Lease, error: Exception) -> None:
-    error = ProblemError(422, str(error)) if isinstance(error, InputError) else error
-    problem = error if isinstance(error, ProblemError) else disk_full(error) or out_of_memory(error)
+def _fail(lease: Lease, error: BaseException) -> None:
+    problem = _explained(error)
     log.log(
         logging.INFO if problem and problem.problem.status < 500 else logging.ERROR,
         "unit failed: %s",
@@ -90,6 +93,15 @@ def _fail(lease: Lease, error: Exception) -> None:
     with suppress(*STORE_ERRORS):
         if collect(lease.store):
             shrink(lease.store)
+
+
+def _explained(error: BaseException) -> ProblemError | None:
+    """The problem to report, unless the error is unexpected."""
+    if isinstance(error, ProblemError):
+        return error
+    if isinstance(error, InputError):
+        return ProblemError(422, str(error))
+    return disk_full(error) or (out_of_memory(error) if isinstance(error, Exception) else None)
 
 
 def _when_stored(write: Callable[[], None]) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from crosscut.jobs.leases import Commit
+from crosscut.problems import ProblemError
 from crosscut.store.blocks import BlockWriter, read_blocks
 from crosscut.store.database import Store
 from crosscut.store.tables import Analysis, AnalysisTable, Job, ModelVersion
@@ -26,6 +27,8 @@ def read_table(session: Session, analysis: Analysis, name: str) -> pl.DataFrame:
     query = select(AnalysisTable.block).filter_by(job_id=analysis.job_id, name=name).order_by(AnalysisTable.part)
     hashes = session.scalars(query).all()
     blocks = read_blocks(session, hashes)
+    if not hashes or blocks.keys() != set(hashes):
+        raise ProblemError(404, f"The analysis {analysis.job_id} has just been deleted. Run it again.")
     return pl.concat([pl.read_parquet(blocks[hash_]) for hash_ in hashes], how="vertical_relaxed")
 
 

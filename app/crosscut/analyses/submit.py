@@ -29,6 +29,8 @@ from crosscut_engine.names import position_of, quote
 from crosscut_engine.specs import PremiaSpec
 
 MOST_IMPORTANT = 5
+# The analysis of a larger model takes its turn with training, so that it cannot hold up a month-end append.
+SHORT_CELLS = 1_000_000
 
 
 def submit_analysis(submitter: Submitter, name: str, version: int | None, request: AnalysisRequest) -> JobReply:
@@ -53,8 +55,9 @@ def submit_analysis(submitter: Submitter, name: str, version: int | None, reques
         pieces = [pieces[0].model_copy(update={"windows": run}) for run in window_runs(plan, list(plan.fits))]
 
     stored = request.model_dump(by_alias=True)
+    queue = "long" if any(_cells(store, model) > SHORT_CELLS for model in models) else request.queue
     work = [
-        Work("analyse", request.queue, {**piece.model_dump(), "number": number, "request": stored})
+        Work("analyse", queue, {**piece.model_dump(), "number": number, "request": stored})
         for number, piece in enumerate(pieces)
     ]
     order = Order("analysis", MODELS, name, [work])
@@ -65,6 +68,11 @@ def submit_analysis(submitter: Submitter, name: str, version: int | None, reques
         return {"model": name, "version": served.version.number, "url": f"{MODELS.path(name)}/analyses/{order.id}"}
 
     return submitter.submit(order, register)
+
+
+def _cells(store: Store, served: Served[Any]) -> int:
+    months = plan_of(store, served.version.job_id).panel.months.values()
+    return sum(month.assets for month in months) * len(served.characteristics)
 
 
 def _with_months(session: Session, models: list[Served[Any]], request: AnalysisRequest) -> AnalysisRequest:

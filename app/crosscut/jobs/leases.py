@@ -85,10 +85,9 @@ class Lease:
         with self._ending("waiting") as (session, job):
             end_job(session, job, "failed", error)
 
-    def hand_back(self, lost: bool = False) -> None:
-        """A `lost` attempt ends as a crash would, so that it counts towards the cap."""
+    def hand_back(self) -> None:
         with self.store.write() as session:
-            self._update(session, **({"lease_ends_at": 0} if lost else {"state": "queued", "lease_ends_at": None}))
+            self._update(session, state="queued", lease_ends_at=None)
 
     def _count(self, session: Session, seconds: float) -> None:
         bound = next(bound for bound in UNIT_BUCKETS if seconds <= bound)
@@ -105,6 +104,7 @@ class Lease:
             yield session, job
 
     def _update(self, session: Session, **values: Any) -> None:
-        current = update(Unit).where(Unit.id == self.unit_id, Unit.attempt == self.attempt, Unit.state == "running")
+        # SQLite gives a deleted unit's id to the next one, so the job's is needed too.
+        current = update(Unit).filter_by(id=self.unit_id, job_id=self.job_id, attempt=self.attempt, state="running")
         if session.scalar(current.values(**values).returning(Unit.id)) is None:
             raise LeaseLostError
