@@ -16,6 +16,7 @@ from crosscut.jobs.submit import Submitter
 from crosscut.problems import ProblemError
 from crosscut.store.tables import Job
 from crosscut.web.dependencies import ActDep, ServiceDep
+from crosscut.web.limits import takes_form
 from crosscut_engine.errors import InputError
 from crosscut_engine.names import quote
 
@@ -37,8 +38,10 @@ async def _submitter(
     if idempotency_key is None:
         yield Submitter(service, act)
         return
-    form = await request.form()
-    content = await run_in_threadpool(_fields, form) if form else _document(await request.body())
+    if takes_form(request.scope):
+        content: object = await run_in_threadpool(_fields, await request.form())
+    else:
+        content = _document(await request.body())
     asked = json.dumps([request.url.path, sorted(request.query_params.multi_items()), content], sort_keys=True)
     submitter = Submitter(service, act, idempotency_key, hashlib.sha256(asked.encode()).hexdigest())
     await run_in_threadpool(_refuse_repeat, submitter)
@@ -65,7 +68,7 @@ def _fields(form: FormData) -> dict[str, str]:
 def _document(body: bytes) -> object:
     try:
         return json.loads(body)
-    except ValueError:
+    except (ValueError, RecursionError):
         return body.hex()
 
 

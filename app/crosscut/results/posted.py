@@ -64,8 +64,10 @@ def read_posted(body: ScoreRows | ScoreFile, plan: Plan, limits: Limits) -> Mont
 
 def _write_rows(rows: list[dict[str, Any]], path: Path, limits: Limits) -> None:
     """As CSV, so that rows and files are read by the same rules."""
-    columns = list({column: None for row in rows for column in row})
-    limits.check("max_columns", len(columns), "Remove some")
+    columns: dict[str, None] = {}
+    for row in rows:
+        columns |= dict.fromkeys(row)
+        limits.check("max_columns", len(columns), "Remove some")
     # Rows may leave keys out, so a small body can stand for a large table.
     limits.check("max_score_bytes", len(rows) * len(columns), "Send one month")
     with path.open("w", encoding="utf-8", newline="") as text:

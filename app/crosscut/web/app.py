@@ -22,7 +22,7 @@ from crosscut.service import Service
 from crosscut.web import openapi
 from crosscut.web.caching import CacheReplies
 from crosscut.web.compression import Compress
-from crosscut.web.dependencies import CHECK_QUERY
+from crosscut.web.dependencies import CHECK_QUERY, FORM_LIMITS
 from crosscut.web.errors import handle_errors
 from crosscut.web.limits import LimitBodies
 from crosscut.web.observing import Observe
@@ -47,7 +47,8 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     # `RequireKey` does the checking. The scheme is here for the OpenAPI document.
-    v1 = APIRouter(prefix="/v1", dependencies=[Security(HTTPBearer(auto_error=False)), CHECK_QUERY])
+    checks = [Security(HTTPBearer(auto_error=False)), CHECK_QUERY]
+    v1 = APIRouter(prefix="/v1", dependencies=checks, form_limits=FORM_LIMITS)
     results = premia, assets, importance, scatter, policy, trades, score, changes
     for module in (panels, factors, models, jobs, *results, analyses, access, operations):
         v1.include_router(module.router)

@@ -2,18 +2,22 @@
 
 import shutil
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from fastapi import Request, UploadFile
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData
 
 from crosscut.ingest.forms.containers import Upload
 from crosscut.limits import Limits
-from crosscut.web.dependencies import MULTIPART
+from crosscut.web.dependencies import FORM_LIMITS, MULTIPART, is_multipart
+from crosscut.web.json_rows import Text, body_error, parse_rows
 
 
 @dataclass(frozen=True)
@@ -23,18 +27,18 @@ class JsonOrForm:
     listed: str  # the field that a bare JSON list stands for
 
     async def __call__(self, request: Request) -> AsyncIterator[BaseModel]:
-        async with request.form() as form:
-            try:
-                if form:
-                    body = self.form.model_validate(dict(form))
-                else:
-                    text = await request.body()
-                    text = b'{"%b":%b}' % (self.listed.encode(), text) if text.lstrip().startswith(b"[") else text
-                    body = await run_in_threadpool(self.json.model_validate_json, text)
-            except ValidationError as error:
-                causes = [cause | {"loc": ("body", *cause["loc"])} for cause in error.errors()]
-                raise RequestValidationError(causes) from None
-            yield body
+        if is_multipart(request.headers):
+            async with request.form(**FORM_LIMITS) as form:
+                yield self._from_form(form)
+        else:
+            async with _on_disk(request) as text:
+                yield await run_in_threadpool(parse_rows, text, self.json, self.listed)
+
+    def _from_form(self, form: FormData) -> BaseModel:
+        try:
+            return self.form.model_validate(dict(form))
+        except ValidationError as error:
+            raise body_error(error) from None
 
     @property
     def openapi(self) -> dict[str, Any]:
@@ -46,6 +50,18 @@ class JsonOrForm:
         return {
             "requestBody": {"required": True, "content": {kind: {"schema": schema} for kind, schema in schemas.items()}}
         }
+
+
+@asynccontextmanager
+async def _on_disk(request: Request) -> AsyncIterator[Text]:
+    """The body's bytes, which take memory only as they are read."""
+    with TemporaryFile() as file:
+        async for piece in request.stream():
+            await run_in_threadpool(file.write, piece)
+        file.flush()
+        # An empty file cannot be mapped.
+        with mmap(file.fileno(), 0, access=ACCESS_READ) if file.tell() else nullcontext(b"") as text:
+            yield text
 
 
 def small_upload(path: Path, limits: Limits, posted: UploadFile | None = None) -> Upload:

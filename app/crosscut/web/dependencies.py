@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
 from pydantic import Field, TypeAdapter
-from starlette.datastructures import ImmutableMultiDict
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import Headers, ImmutableMultiDict
 
 from crosscut.access.audit import Act
 from crosscut.names import NAME_PATTERN
@@ -16,6 +17,8 @@ from crosscut_engine.names import quote
 from crosscut_engine.specs import Strict
 
 MULTIPART = "multipart/form-data"
+# Starlette's defaults let one form hold two gigabytes in memory: a megabyte for each of 1,000 fields and files.
+FORM_LIMITS: Any = {"max_files": 8, "max_fields": 64}
 # Query parameters that take several values.
 REPEATABLE = {"characteristic", "compare", "factors", "factor"}
 WHOLE_NUMBER = TypeAdapter(int)
@@ -23,6 +26,11 @@ WHOLE_NUMBER = TypeAdapter(int)
 
 class VersionQuery(Strict):
     version: int | None = Field(None, ge=1, lt=2**31, description="By default, the pinned or else the newest one.")
+
+
+def is_multipart(headers: Headers) -> bool:
+    media_type, _ = parse_options_header(headers.get("content-type"))
+    return media_type == MULTIPART.encode()
 
 
 async def _service(request: Request) -> Service:
@@ -51,7 +59,8 @@ async def _check_query(request: Request) -> None:
 
 
 async def _no_repeated_fields(request: Request) -> None:
-    _refuse_repeats(await request.form(), " Separate several columns with commas.", repeatable=set())
+    if is_multipart(request.headers):
+        _refuse_repeats(await request.form(**FORM_LIMITS), " Separate several columns with commas.", repeatable=set())
 
 
 def _refuse_repeats(values: ImmutableMultiDict[str, Any], remedy: str = "", repeatable: set[str] = REPEATABLE) -> None:

@@ -1,6 +1,7 @@
 """Every error leaves as a problem document."""
 
 import logging
+from asyncio import CancelledError
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,7 +41,7 @@ def handle_errors(app: FastAPI) -> None:
         app.add_exception_handler(kind, respond)
 
 
-def response_for(error: Exception, scope: Scope) -> JSONResponse:
+def response_for(error: BaseException, scope: Scope) -> JSONResponse:
     if isinstance(error, RepeatedError):
         return JSONResponse(error.job.model_dump(mode="json"), 202, {"Idempotent-Replayed": "true"})
     problem = disk_full(error) or _problem(error, scope)
@@ -64,6 +65,8 @@ def _problem(error: BaseException, scope: Scope) -> ProblemError:
             return ProblemError(error.status_code, f"There is no route {route}. /openapi.json lists the routes.")
         case HTTPException():
             return ProblemError(error.status_code, error.detail)
+        case CancelledError():
+            return ProblemError(503, "The service is stopping. Send the request again shortly.")
         case ClientDisconnect():
             return ProblemError(400, "The connection closed before the body was whole.")
     if is_unavailable(error):

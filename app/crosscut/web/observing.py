@@ -4,7 +4,9 @@ import logging
 import re
 import secrets
 import time
+from asyncio import CancelledError
 
+from polars.exceptions import PanicException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bound_contextvars
@@ -18,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class Observe:
-    """It also answers for errors in the middleware below it, so that those have an id too."""
+    """It also answers for errors in the middleware below it, so that those have an id too.
+
+    Two kinds are not an `Exception`: a panic in Polars, and Uvicorn's cancelling of a request as it stops.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -42,7 +47,7 @@ class Observe:
         with bound_contextvars(request_id=request_id):
             try:
                 await self.app(scope, receive, marking)
-            except Exception as error:
+            except (Exception, PanicException, CancelledError) as error:
                 if status:
                     # Dropping the connection is the only way left to say that the body is not whole.
                     raise
