@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field, SkipValidation
 from crosscut.catalogue.schemas import ListedVersion
 from crosscut.names import NAME_PATTERN
 from crosscut.web.replies import examples
-from crosscut_engine.specs import Spec, Strict
+from crosscut_engine.specs import PolicySpec, PremiaSpec, Spec, Strict
 
 
 class ModelRequest(Strict):
@@ -36,7 +36,7 @@ class WindowReply(BaseModel):
 
 class Record(BaseModel):
     panel_version: int
-    spec: SkipValidation[Spec] = Field(description="With every default resolved.")
+    spec: SkipValidation[PremiaSpec | PolicySpec] = Field(description="With every default resolved.")
     trained_windows: int
     reused_windows: int = Field(description="Those that were stored already when the version was submitted.")
     device: str | None = Field(description="That trained its windows. Several are separated by commas.")
