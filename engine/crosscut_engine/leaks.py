@@ -1,42 +1,181 @@
-"""Characteristics that are the answer in disguise."""
+"""Find the columns that have seen the return that they are meant to predict."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscut_engine.arrays import Floats, ratio, values_for
-from crosscut_engine.ranks import rank_correlations
+from crosscut_engine.arrays import Floats, Integers, places, ratio
+from crosscut_engine.months import format_month
+from crosscut_engine.names import LISTED, quote
+from crosscut_engine.ranks import ranks
 
-# Real characteristics stay under 0.1.
-LEAK = 0.5
-# A panel of a few dozen rows can pass 0.5 by chance, so the correlation must also be this many standard errors.
-STANDARD_ERRORS = 3.5
+Kind = Literal["level", "change", "earlier change", "overlap"]
+
+# A mean rank correlation with the target is a leak above these. Real ones stay under 0.1.
+LEVEL_LEAK, CHANGE_LEAK = 0.5, 0.3
+# Few rows can pass those by chance, so a correlation must also be this many standard errors from zero. The bar is
+# higher where there are more tries: for the change in each of many characteristics, and for each year of a panel.
+STANDARD_ERRORS, ERRORS_OF_CHANGES, ERRORS_OF_YEARS = 3.5, 4.5, 6
+# Assets share shocks, so a month's correlation varies by about this much however many rows it has. That matters only
+# under the lower bar.
+MONTHLY_SHOCK = 0.125
+YEAR = 12
 MIN_ROWS = 3
-SAMPLE_ROWS = 256  # a month
+SAMPLE_ROWS = 128
+MARKET = ("market cap", "half-spread")
 
 
-def leaking(months: Iterable[tuple[Floats, Floats]], columns: int) -> Floats:
-    """Each column's mean monthly rank correlation with the target where that is a leak, and NaN where it is not.
+class Month(NamedTuple):
+    month: int
+    ids: NDArray[Any]  # sorted
+    values: Floats  # (assets, characteristics)
+    market_cap: Floats
+    half_spread: Floats
+    returns: Floats
 
-    Each month is a pair: values (rows, columns) and the target (rows,).
+    def columns(self, rows: slice | Integers) -> Floats:
+        """The market data and then the characteristics of some rows, as (columns, rows)."""
+        return np.vstack([self.market_cap[rows], self.half_spread[rows], self.values[rows].T])
+
+
+# It gives the row of the second month that has the same asset as each chosen row of the first, or -1.
+Pairing = Callable[[Month, slice, Month], Integers]
+
+
+def by_id(month: Month, rows: slice, other: Month) -> Integers:
+    return places(month.ids[rows], other.ids)
+
+
+@dataclass(frozen=True)
+class Leak:
+    kind: Kind
+    column: str | None  # a characteristic; None for market data, and for the target itself
+    subject: str  # what a message calls it
+    correlation: float
+    since: int | None  # the first month of its worst year, if it does not show over the whole panel
+
+
+class LeakCheck:
+    """Is shown months in order, and correlates a sample of each one's rows with the target.
+
+    A price gives the return away by its change from the month before, and not by its level. So do size, value and
+    whatever else is made from a price.
     """
-    total, counted, variance = np.zeros((3, columns))
-    for values, target in months:
-        correlation, rows = rank_correlations(values.T, target)
+
+    def __init__(self, characteristics: Sequence[str], pairing: Pairing = by_id) -> None:
+        self._characteristics, self._pairing = characteristics, pairing
+        self._found: dict[Kind, list[tuple[int, Floats, Floats]]] = {}
+        self._last: Month | None = None
+        self._last_changes: Floats | None = None
+        self.months = 0
+
+    def see(self, month: Month, counted: bool = True) -> None:
+        """A month that is not `counted` only serves as the one before the next."""
+        last = self._last if self._last and self._last.month == month.month - 1 else None
+        some = sampled(len(month.ids))
+        values, target, changes = month.columns(some), month.returns[some], None
+        pairs: dict[Kind, tuple[Floats, Floats]] = {"level": (ranks(values), target)}
+        if last:
+            before = self._pairing(month, some, last)
+            changes = ranks(_changes(values, np.where(before >= 0, last.columns(before), np.nan)))
+            pairs["change"] = changes, target
+            pairs["overlap"] = ranks(_returns_at(last, before)[None]), target
+        if last and self._last_changes is not None:
+            after = self._pairing(last, sampled(len(last.ids)), month)
+            pairs["earlier change"] = self._last_changes, _returns_at(month, after)
+        if counted and np.isfinite(target).any():
+            self.months += 1
+            for kind, (ranked, returns) in pairs.items():
+                self._found.setdefault(kind, []).append((month.month, *correlations(ranked, ranks(returns[None])[0])))
+        self._last, self._last_changes = month, changes
+
+    def leaks(self) -> list[Leak]:
+        """Those of one kind. A fault shows in several, and the market data, or else the strongest, names its cause."""
+
+        def weight(leaks: list[Leak]) -> tuple[bool, float]:
+            return any(leak.column is None for leak in leaks), max((abs(leak.correlation) for leak in leaks), default=0)
+
+        return max(map(self._leaks_of, self._found), key=weight, default=[])
+
+    def _leaks_of(self, kind: Kind) -> list[Leak]:
+        months, correlation, rows = map(np.array, zip(*self._found[kind], strict=True))
+        columns = [None] if kind == "overlap" else [*(None for _ in MARKET), *self._characteristics]
+        is_market = np.array([column is None for column in columns])
         usable = np.isfinite(correlation) & (rows >= MIN_ROWS)
-        total[usable] += correlation[usable]
-        variance[usable] += 1 / (rows[usable] - 1)
-        counted += usable
-    mean, error = ratio(total, counted), ratio(np.sqrt(variance), counted)
-    return np.where(np.abs(mean) > np.maximum(LEAK, STANDARD_ERRORS * error), mean, np.nan)
+        weights = np.where(usable, rows - 1, 0)
+        variances = weights + (0 if kind == "level" else np.square(weights * MONTHLY_SHOCK))
+        sums = np.stack([weights * np.nan_to_num(correlation), weights, variances])
+
+        floor = LEVEL_LEAK if kind == "level" else CHANGE_LEAK
+        errors = np.where(is_market | (kind == "level"), STANDARD_ERRORS, ERRORS_OF_CHANGES)
+        whole = _significant(sums.sum(axis=1), floor, errors)
+        years = _significant(
+            np.add.reduceat(sums, np.arange(0, len(months), YEAR), axis=1), LEVEL_LEAK, ERRORS_OF_YEARS
+        )
+        leaks = []
+        for at in np.flatnonzero((whole != 0) | (years != 0).any(axis=0)):
+            worst = np.abs(years[:, at]).argmax()
+            size, since = (whole[at], None) if whole[at] else (years[worst, at], int(months[worst * YEAR]))
+            subject = f"the {MARKET[at]}" if is_market[at] else quote(columns[at])
+            # A return that reverses is no sign of an overlap.
+            if kind != "overlap" or size > 0:
+                leaks.append(Leak(kind, columns[at], subject, float(size), since))
+        return leaks
 
 
-def with_growth(values: Floats, ids: NDArray[Any], caps: Floats, last: tuple[NDArray[Any], Floats] | None) -> Floats:
-    """`values`, after a first column of growth in market cap. `last` is the month before's sorted ids and caps."""
-    return np.column_stack([caps / (values_for(ids, *last) if last else np.nan), values])
+def describe(leaks: Sequence[Leak], target: str) -> str:
+    """What was found, as a sentence. The leaks are of one kind."""
+
+    def size(leak: Leak) -> str:
+        when = "" if leak.since is None else f" in the year from {format_month(leak.since)}"
+        return f"{leak.correlation:.2f}{when}"
+
+    found = ", ".join(f"{leak.subject} ({size(leak)})" for leak in leaks[:LISTED])
+    return {
+        "level": f"By their mean monthly rank correlation, these give away the target {target}: {found}. "
+        "Real ones stay under 0.1.",
+        "change": f"The target {target} has a rank correlation with the change, into its own row, in {found}. "
+        "So it is the same month's return, and not the next one's.",
+        "earlier change": f"The target {target} has a rank correlation with the change, into the row before, in "
+        f"{found}. So it is an earlier month's return, and not the next one's.",
+        "overlap": f"The target {target} has a rank correlation of {size(leaks[0])} with its own value a month before. "
+        "So it spans several months, which overlap, or it repeats an earlier return.",
+    }[leaks[0].kind]
 
 
-def sampled(rows: int) -> slice:
-    return slice(None, None, max(rows // SAMPLE_ROWS, 1))
+def sampled(rows: int, wanted: int = SAMPLE_ROWS) -> slice:
+    return slice(None, None, max(rows // wanted, 1))
+
+
+def correlations(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """Pearson's correlation of each of (columns, rows) with the target, and the number of rows that have both.
+
+    Ranking each side once, and not again for each pair's common rows, halves the cost of `rank_correlations`.
+    """
+    known = np.isfinite(target)
+    y, x = target[known], columns[:, known]
+    present = np.isfinite(x)
+    x = np.where(present, x, 0)
+    rows, sum_y, sum_yy = (present @ np.column_stack([np.ones(len(y)), y, y * y])).T
+    sum_x = x.sum(axis=1)
+    spread = (rows * np.square(x).sum(axis=1) - sum_x**2) * (rows * sum_yy - sum_y**2)
+    return ratio(rows * (x @ y) - sum_x * sum_y, np.sqrt(spread.clip(min=0))), rows
+
+
+def _changes(now: Floats, before: Floats) -> Floats:
+    """Relative, so that it orders positive values as their growth does. A value that was not updated says nothing."""
+    return ratio(now - before, np.where(now == before, 0, np.abs(now) + np.abs(before)))
+
+
+def _returns_at(month: Month, rows: Integers) -> Floats:
+    return np.where(rows >= 0, month.returns[rows], np.nan)
+
+
+def _significant(sums: Floats, floor: float, errors: Floats | float) -> Floats:
+    """The mean correlation where it is a leak, and zero where it is not."""
+    total, weight, variance = sums
+    mean, error = ratio(total, weight, 0), ratio(np.sqrt(variance), weight, 0)
+    return np.where(np.abs(mean) > np.maximum(floor, errors * error), mean, 0)

@@ -1,19 +1,21 @@
 """A panel that is given as arrays, with a row for each asset and month."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from crosscut_engine.arrays import CrossSection, Floats
+from crosscut_engine.closing import Closing
 from crosscut_engine.errors import InputError
 from crosscut_engine.groups import universe
-from crosscut_engine.leaks import leaking, sampled, with_growth
+from crosscut_engine.leaks import LeakCheck, Month, Pairing, by_id, describe
 from crosscut_engine.months import format_month, parse_month
-from crosscut_engine.names import listing, position_of, quote
+from crosscut_engine.names import position_of, quote
+from crosscut_engine.pairing import by_likeness, by_position, in_one_order
 from crosscut_engine.specs import Spec
 from crosscut_engine.transforms import transform
 
@@ -66,31 +68,42 @@ def market_caps(values: ArrayLike | None, rows: int) -> Floats:
 
 
 def by_month(months: NDArray[Any], values: Floats, ids: NDArray[Any], *others: Floats) -> dict[int, MonthRows]:
-    """A month is anything whose text starts with YYYY-MM. `others` are the rest of `MonthRows`."""
+    """A month is anything whose text starts with YYYY-MM. `others` are the rest of `MonthRows`.
+
+    A month with only a few of its returns is left open, as it is in an upload.
+    """
     distinct, places = np.unique(months, return_inverse=True)
     numbers = np.array([parse_month(str(month)[:7]) for month in distinct], dtype=int)[places]
     order = np.lexsort((ids, numbers))
     found, starts = np.unique(numbers[order], return_index=True)
-    return {
-        month: MonthRows(month, *(part[rows] for part in (values, ids, *others)))
+    panel = [
+        MonthRows(month, *(part[rows] for part in (values, ids, *others)))
         for month, rows in zip(found.tolist(), np.split(order, starts[1:]), strict=False)
+    ]
+    closing = Closing(*(month.returns for month in panel[1:2]))
+    return {
+        month.month: month if closing.closes(month.returns) else replace(month, returns=np.full(month.assets, np.nan))
+        for month in panel
     }
 
 
 def refuse_leaks(panel: Mapping[int, MonthRows], names: Sequence[str]) -> None:
-    def sample(month: MonthRows) -> tuple[Floats, Floats]:
-        some, before = sampled(month.assets), panel.get(month.month - 1)
-        last = (before.ids, before.market_cap) if before else None
-        return with_growth(month.values[some], month.ids[some], month.market_cap[some], last), month.returns[some]
+    months = [Month(m.month, m.ids, m.values, m.market_cap, m.half_spread, m.returns) for m in panel.values()]
+    check = LeakCheck(names, _pairing(months))
+    for month in months:
+        check.see(month)
+    if leaks := check.leaks():
+        raise InputError(
+            f"{describe(leaks, '`next_returns`')} Give each row the return of the one month after it, or remove what "
+            "was not known by then. For a target that is not a return, set `check_leaks` to False."
+        )
 
-    by_growth, *by_characteristic = np.isfinite(leaking(map(sample, panel.values()), 1 + len(names)))
-    if by_growth:
-        raise InputError(
-            "`next_returns` follows the change in market cap into its own row, so it is the same month's return. "
-            "Give each row the return of the month after."
-        )
-    if leaks := list(compress(names, by_characteristic)):
-        raise InputError(
-            f"By their mean monthly rank correlation, these give away `next_returns`: {listing(leaks)}. "
-            "Remove them or correct their timing. For a target that is not a return, set `check_leaks` to False."
-        )
+
+def _pairing(months: Sequence[Month]) -> Pairing:
+    """Rows that came without `assets` have their numbers for ids, so no id is in two months."""
+    if len(months) < 2 or months[0].ids.dtype.kind != "i" or np.isin(months[0].ids, months[1].ids).any():
+        return by_id
+    if in_one_order(months):
+        return by_position
+    warnings.warn("Without `assets`, the timing of `next_returns` can be checked only roughly.", stacklevel=4)
+    return by_likeness

@@ -130,13 +130,14 @@ def test_a_column_keeps_its_role_when_one_month_would_suggest_another():
         (NEW.assign(value=NEW.value / 100), "the scale of 'value'"),
         (NEW.assign(value=NEW.value.where(NEW.index % 3 == 0)), "the coverage of 'value' is 3"),
         (NEW.assign(mktcap=1000 * NEW.mktcap), "the scale of the market cap"),
-        (NEW.assign(ret=NEW.ret.where(NEW.index % 5 == 0)), "the coverage of the return is 20%"),
+        (NEW.assign(ret=NEW.ret.where(NEW.index % 5 < 3)), "the coverage of the return is 60%"),
         (NEW[:30], "2010-07 has 30 assets"),
-        (NEW.assign(asset="0" + NEW.asset), "Only 0% of 2010-07's ids"),
+        (NEW.assign(asset="X" + NEW.asset), "Only 0% of 2010-07's ids"),
         (NEW.assign(value=NEW.ret.rank() / 30 + NEW["size"].fillna(0) / 2), "unusual rank correlation"),
     ],
     ids=range(8),
 )
 def test_a_sharp_break_is_flagged(file, said):
-    (warning,) = Panel(OLD, timing="next").append(file).report.warnings
+    warning, *others = Panel(OLD, timing="next").append(file).report.warnings
     assert said in warning
+    assert all("'value' has a rank correlation" in other for other in others)

@@ -59,7 +59,7 @@ def test_each_layout_gives_the_same_factors(read, text, fields):
     [
         ("date,a\n2020-01,2.5\n2020-02,-0.9\n", "`unit` to `percent`"),
         ("date,a\n2020-01-30,0.01\n2020-01-31,0.01\n", "2020-01 appears twice"),
-        ("date,a,b\n2020-01,0.01,oops\n", "Column 'b', row 1"),
+        ("date,a,b\n2020-01,0.01,oops\n2020-02,0.01,0.02\n", "Column 'b', row 1"),
         ("t,a\n2020-01,0.01\n", "Name it with `date`"),
     ],
 )

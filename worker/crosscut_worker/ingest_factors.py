@@ -33,6 +33,7 @@ def run(service: Service, lease: Lease) -> Commit:
         session.execute(
             publish.values(published_at=Now(), block=block, columns=factors.columns, unit=factors.unit, **months)
         )
+        lease.add_result(session, warnings=factors.warnings)
 
     return commit
 
@@ -43,5 +44,7 @@ def _appended(service: Service, work: FactorWork, name: str, file: Upload) -> Ch
         assert version.block is not None
         (values,) = read_arrays(session, [version.block])
         stored = CheckedFactors(version.first_month, version.columns, values, version.unit)
-    new = read_factors(file, FactorFields(date=work.date or first["date"], unit=work.unit), usual_unit=version.unit)
+    # The first upload's fields hold, but the unit is the latest version's.
+    given = work.model_dump(include=set(FactorFields.model_fields), exclude_none=True)
+    new = read_factors(file, FactorFields.model_validate(first | {"unit": None} | given), stored)
     return append_factors(stored, new, work.restate, work.allow_gap, unit_stated=bool(work.unit))

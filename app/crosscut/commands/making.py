@@ -15,6 +15,7 @@ from crosscut.commands.parameters import UPLOAD, adding, taking
 from crosscut.commands.readable import outline
 
 COLUMNS = "date", "asset", "return_", "market_cap", "half_spread", "nyse"
+OPENING = "encoding", "sheet"
 APPENDING = "restate", "allow_gap"
 OPTIONS = {
     "no_wait": Annotated[bool | None, typer.Option("--no-wait", help="Print the job's id, and do not wait for it.")],
@@ -52,7 +53,7 @@ def upload(api: Client, panel: Name, file: File, returns: Returns = None, **fiel
 @app.command()
 @remote
 @following
-@taking(*COLUMNS, "ignore", "unit", *APPENDING, "dry_run", "idempotency_key")
+@taking(*COLUMNS, "ignore", "unit", *OPENING, *APPENDING, "dry_run", "idempotency_key")
 def append(api: Client, panel: Name, file: File, returns: Returns = None, **fields: Any) -> Document:
     """Add months to a panel, or the returns of its open ones."""
     return api.append(panel, file, returns=returns, wait=False, **fields)
@@ -86,7 +87,7 @@ def refit(api: Client, model: Name, **options: Any) -> Document:
 @app.command()
 @remote
 @following
-@taking("date", "unit", "idempotency_key")
+@taking("date", "ignore", "unit", *OPENING, "idempotency_key")
 def upload_factors(api: Client, factors: Name, file: File, **fields: Any) -> Document:
     """Upload monthly factor returns, such as one of Kenneth French's files."""
     return api.upload_factors(factors, file, wait=False, **fields)
@@ -95,7 +96,7 @@ def upload_factors(api: Client, factors: Name, file: File, **fields: Any) -> Doc
 @app.command()
 @remote
 @following
-@taking("date", "unit", *APPENDING, "idempotency_key")
+@taking("date", "ignore", "unit", *OPENING, *APPENDING, "idempotency_key")
 def append_factors(api: Client, factors: Name, file: File, **fields: Any) -> Document:
     """Add months to uploaded factors."""
     return api.append_factors(factors, file, wait=False, **fields)

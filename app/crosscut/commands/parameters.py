@@ -16,7 +16,7 @@ class Field(NamedTuple):
 
 
 UPLOAD = {
-    "date": Field(str, "The column of dates.", "COLUMN"),
+    "date": Field(str, "The column of dates, or two as in year,month.", "COLUMN"),
     "asset": Field(str, "The column of ids.", "COLUMN"),
     "return_": Field(str, "The column of returns.", "COLUMN"),
     "market_cap": Field(str, "The column of market caps.", "COLUMN"),
@@ -28,6 +28,8 @@ UPLOAD = {
     "where": Field(str, "The rows to keep, such as 'shrcd in (10, 11)'."),
     "timing": Field(str, "Which month a row's return is from: next, same or lagged."),
     "unit": Field(str, "Of the returns: decimal, percent or none."),
+    "encoding": Field(str, "Of a text file that is not UTF-8, such as cp1252 or gbk."),
+    "sheet": Field(str, "Of a workbook that has several."),
 }
 MONTHS = {
     "month": Field(str, "One month.", "YYYY-MM"),

@@ -3,16 +3,24 @@ from typing import Annotated, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, Field
 
-from crosscut.ingest.schemas import Appending
+from crosscut.ingest.names import is_one_of
+from crosscut.ingest.schemas import Appending, FileFields
 from crosscut.names import NAME_PATTERN
 from crosscut_engine.specs import Strict
 
 FactorNames = Annotated[list[Annotated[str, Field(pattern=NAME_PATTERN)]], Field(max_length=10)]
+# They match in any case, and with any spaces, hyphens or underscores: `R_F` and `Risk Free Rate` are among them.
+RISK_FREE_NAMES = ("rf", "rfr", "rfree", "rfrate", "riskfree", "riskfreerate", "riskfreereturn", "tbill", "t30ret")
 
 
-class FactorFields(Strict):
-    date: str | None = Field(None, description="The column of the months that the returns were earned in.")
-    unit: Literal["decimal", "percent"] | None = Field(None, description="French's files, as downloaded, need none.")
+def is_risk_free(column: str) -> bool:
+    return is_one_of(column, RISK_FREE_NAMES)
+
+
+class FactorFields(FileFields):
+    date: str | None = Field(None, description="The months that the returns were earned in: a column, or `year,month`.")
+    ignore: str | None = Field(None, description="Comma-separated columns that are not factors.")
+    unit: Literal["decimal", "percent"] | None = Field(None, description="French's and the q-factors need none.")
 
 
 class FactorForm(FactorFields):

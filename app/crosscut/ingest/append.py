@@ -8,20 +8,25 @@ from itertools import pairwise
 import numpy as np
 
 from crosscut.ingest.breaks import MONTHS, Breaks
-from crosscut.ingest.columns import split_names
 from crosscut.ingest.headers import Headers
-from crosscut.ingest.leaks import check_leaks
+from crosscut.ingest.leaks import Leaks
 from crosscut.ingest.months import MonthData
-from crosscut.ingest.panel import Delivery, Ingest, require_rows
+from crosscut.ingest.names import split_names
+from crosscut.ingest.panel import Delivery, Ingest, require_one_spelling, require_rows
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.report import Tally
 from crosscut.ingest.schemas import Shape, UploadFields
+from crosscut.ingest.screens import check_screens
+from crosscut.ingest.vendors import DELISTING_ROLES
 from crosscut.problems import ProblemError
+from crosscut_engine.closing import Closing
 from crosscut_engine.months import format_month
 from crosscut_engine.names import quote
 
 # These say what the panel's rows mean, so an append cannot change them.
 SETTLED = ("timing", "where", "risk_free", "labels", "characteristics")
+# A closed month that has less than this much of the usual returns takes the rest without `restate`.
+COMPLETE = 0.9
 
 
 @dataclass(frozen=True)
@@ -68,19 +73,19 @@ def read_append(delivery: Delivery, stored: Stored, restate: bool, allow_gap: bo
     else:
         headers.require_named(fields, only=["where"])
         has_returns = "return" in headers.earner.layout.singles
-        headers.require_shape(optional=[] if has_returns else ["return", "delisting_return", "delisting_code"])
+        headers.require_shape(optional=[] if has_returns else ["return", *DELISTING_ROLES])
     assert fields.timing is not None
     reading = Reading(*headers.read(), fields.timing, delivery.risk_free.rate)
     append = Append(reading, stored, returns_alone, restate, Tally(reading, fields, delivery.risk_free.source))
     append.check_calendar(allow_gap)
     earlier = stored.before(append.months[0])
-    if append.sections and fields.unit != "none":
-        before = earlier[-1] if earlier else stored.read(min(stored.closed))
-        append.tally.warnings += check_leaks(reading, before, delivery.file.tick)
+    append.check_spelling()
+    if fields.unit != "none":
+        append.tally.warnings += check_screens(reading)
     breaks = Breaks(
         stored.shape.characteristics, earlier, unit_stated=delivery.fields.unit is not None or fields.unit == "none"
     )
-    return Ingest(stored.shape, append.changes(breaks), append.tally)
+    return Ingest(stored.shape, append.changes(earlier, breaks, fields.unit != "none"), append.tally)
 
 
 class Append:
@@ -109,15 +114,35 @@ class Append:
                 gap = f"The panel would have a gap at {first}{f' to {end}' * (first != end)}."
                 raise ProblemError(422, f"{gap} Append that first, or set `allow_gap` to true.")
 
-    def changes(self, breaks: Breaks) -> Iterator[MonthData]:
+    def check_spelling(self) -> None:
+        """A restatement of every month is how a panel's ids are respelt."""
+        reading = self.reading
+        if reading.second and self.sections:
+            require_one_spelling(reading.second.keys.ids, reading.main.keys.ids, "the `returns` file", "`file`")
+        if kept := self.stored.closed.keys() - set(self.sections):
+            nearest = min(kept, key=lambda month: abs(month - self.months[-1]))
+            stored = self.stored.read(nearest).ids
+            require_one_spelling(reading.main.keys.ids, stored, "the file", f"the panel's {format_month(nearest)}")
+
+    def changes(self, earlier: list[MonthData], breaks: Breaks, has_returns: bool) -> Iterator[MonthData]:
         closed, changed = dict(self.stored.closed), False
+        closing = Closing(*(month.delivered for month in earlier))
+        leaks = Leaks(self.reading, self.stored.shape.characteristics, appending=True)
+        for month_before in earlier[-2:]:
+            leaks.see(month_before, counted=False)
         for month in self.months:
             old = self.stored.read(month) if month in closed else None
+            incomplete = old is not None and closing.completeness(old.returns) < COMPLETE
             new = self._merged(month, old)
+            # A month that is stored as closed stays so, unless it is restated.
+            if not (closing.closes(new.returns) or (old and old.closed and not self.restate)):
+                new = self.tally.leave_open(new)
             breaks.see(new)
             if month in self.sections:
                 self.tally.count(new)
-            if old is None or self._differs(new, old):
+            differs = old is None or self._differs(new, old, incomplete)
+            leaks.see(new, counted=differs and has_returns)
+            if differs:
                 closed[month], changed = new.closed, True
                 yield new
         if not changed and not self.restate:
@@ -126,7 +151,8 @@ class Append:
                 f"The file adds nothing: the panel has {format_month(self.months[-1])} already, and no open month gets "
                 "a return. Check its dates and ids, or set `restate` to true to replace stored months.",
             )
-        self.tally.warnings += breaks.warnings
+        self.tally.warnings += leaks.judge() + breaks.warnings
+        self.tally.finish(dict(zip(self.stored.shape.labels, earlier[-1].labels, strict=True)) if earlier else {})
         for month in sorted(closed)[:-1]:
             if not closed[month] and (month in self.months or month + 1 in self.months):
                 self.tally.warnings.append(f"{format_month(month)} is left open. Send its returns to close it.")
@@ -140,7 +166,7 @@ class Append:
         whole = month in reading.return_months and not (self.returns_alone or reading.second)
         return new.earning(reading.returns(month) if whole else reading.returns(month).over(old.all_returns))
 
-    def _differs(self, new: MonthData, old: MonthData) -> bool:
+    def _differs(self, new: MonthData, old: MonthData, incomplete: bool) -> bool:
         """Notes what kind of change it is, and refuses one that needs `restate`."""
         same_rows = (
             np.array_equal(new.ids, old.ids)
@@ -149,9 +175,10 @@ class Append:
             and new.labels == old.labels
         )
         if same_rows and np.array_equal(new.returns, old.returns, equal_nan=True):
-            return self.restate
-        if same_rows and not old.closed:
-            self.tally.closed.append(new.month)
+            return self.restate or not np.array_equal(new.delivered, old.delivered, equal_nan=True)
+        known = np.isfinite(old.returns)
+        if same_rows and incomplete and np.array_equal(new.returns[known], old.returns[known]):
+            (self.tally.restated if old.closed else self.tally.closed).append(new.month)
         else:
             self._require_restate(new.month, f"is stored already, with other {'returns' if same_rows else 'rows'}")
             self.tally.restated.append(new.month)

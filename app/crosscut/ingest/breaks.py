@@ -7,18 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from crosscut.ingest.months import MonthData
+from crosscut.ingest.persistence import STEPS, Persistence
+from crosscut.ingest.units import RETURN_SCALE, sizes
 from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Floats, mean_of_known, places
 from crosscut_engine.months import format_month
 from crosscut_engine.names import quote
 
 # A year, so that what is seasonal is no surprise.
-MONTHS = 12
+MONTHS = STEPS + 1
 # How far outside the range of those months a value must be: a share of the rows, and two factors.
 COVERAGE, SCALE, ASSETS = 0.25, 4, 1.5
 KEPT_ASSETS = 0.5
-# A change between percent and decimals is a factor of 100. The wildest month of returns is under 5.
-RETURN_SCALE = 20
 PARTS = ("market_cap", "half_spread", "return")
 
 
@@ -33,11 +33,8 @@ class Profile:
     @classmethod
     def of(cls, month: MonthData) -> "Profile":
         more = month.market["market_cap"], month.market["half_spread"], month.returns
-        sizes = np.abs(np.vstack([month.characteristics.T, *more], dtype=np.float32, casting="same_kind"))
-        counts, known = (sizes > 0).sum(axis=1), ~np.isnan(sizes)
-        ordered = np.sort(np.where(sizes > 0, sizes, np.inf), axis=1)
-        middle = np.take_along_axis(ordered, (counts // 2)[:, None], axis=1)[:, 0]
-        return cls(len(month.ids), known.mean(axis=1), np.where(counts, middle, np.nan))
+        values = np.vstack([month.characteristics.T, *more], dtype=np.float32, casting="same_kind")
+        return cls(len(month.ids), 1 - np.isnan(values).mean(axis=1), sizes(values)[1])
 
 
 class Breaks:
@@ -57,7 +54,9 @@ class Breaks:
         self._recent: deque[Profile] = deque(maxlen=MONTHS)
         self._last: MonthData | None = None
         self._flags: dict[str, str] = {}
-        for month in earlier:
+        self._persistence = Persistence()
+        self._earlier = sorted(earlier, key=lambda month: month.month)
+        for month in self._earlier:
             self._remember(month, Profile.of(month))
 
     @property
@@ -69,11 +68,21 @@ class Breaks:
         if self._last:
             self._check_assets(month, when, self._last)
             self._check_columns(now, when)
+        self._check_persistence(month, when)
         self._remember(month, now)
 
     def _remember(self, month: MonthData, profile: Profile) -> None:
         self._recent.append(profile)
         self._last = month
+
+    def _check_persistence(self, month: MonthData, when: str) -> None:
+        # A month that is scored may be older than some of those that it is compared with.
+        for earlier in self._earlier:
+            if earlier.month < month.month:
+                self._persistence.see(earlier)
+        self._earlier = []
+        for at, cause in self._persistence.see(month):
+            self._flags.setdefault(f"persistence {at}", f"In {when}, {self._names[at]} {cause}")
 
     def _check_assets(self, month: MonthData, when: str, last: MonthData) -> None:
         counts, assets = [profile.assets for profile in self._recent], len(month.ids)

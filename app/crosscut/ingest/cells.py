@@ -1,5 +1,6 @@
 """One column's cells, and whether they are numbers or words."""
 
+import re
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -12,6 +13,8 @@ from crosscut_engine.names import quote
 
 MAX_TEXT_BYTES = {"date": 64, "asset": 64, "label": 256}
 NUMERIC, UNDECIDED = ("characteristic", "either"), ("either", "label_or_ignored")
+# Such as 20200131 in `nameendt` or `end_date`.
+DATE_NAME, DATE_NUMBER = re.compile(r".+(dt|date)"), re.compile(r"(19|20|99)\d\d(0[1-9]|1[0-2])[0-3]\d(\.0)?")
 
 
 @dataclass
@@ -58,7 +61,7 @@ class Column:
         if undecided and (only_words or (self.holds_codes and self.first_number)):
             self.role, texts, self.texts = "label", self.text(), []
             self._add_text(texts, rows)
-        elif self.role == "label_or_ignored":
+        elif self.role == "label_or_ignored" or (undecided and self._holds_dates()):
             self.role = "ignored"
         elif self.first_word:
             raise self._mixed(undecided, self.first_word)
@@ -69,6 +72,10 @@ class Column:
     def text(self) -> pl.Series:
         empty = pl.Series(dtype=pl.Categorical)
         return pl.concat([empty.clear(part) if isinstance(part, int) else part for part in self.texts])
+
+    def _holds_dates(self) -> bool:
+        name = self.source.header[self.position].casefold()
+        return bool(self.first_number and DATE_NAME.fullmatch(name) and DATE_NUMBER.fullmatch(self.first_number[1]))
 
     def _add_text(self, cells: pl.Series, rows: Integers) -> None:
         text, limit = as_text(cells), MAX_TEXT_BYTES[self.role]

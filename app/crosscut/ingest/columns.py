@@ -1,73 +1,78 @@
 """Give each column of a header its role."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from crosscut.ingest.names import (
+    KEYS,
+    NOT_DATA,
+    OWN_EXCESS_RETURNS,
+    RAW_RETURNS,
+    USUAL_LABELS,
+    USUAL_NAMES,
+    date_columns,
+    find,
+    names_for,
+    split_names,
+    year_column,
+)
+from crosscut.ingest.roles import choose_singles, named_singles
 from crosscut.ingest.schemas import Shape, UploadFields
-from crosscut.ingest.vendors import CRSP_SINGLES, SIZE_CHARACTERISTIC, VENDORS, Vendor, recognise
+from crosscut.ingest.source import MAX_NAME_LENGTH, bad_column
+from crosscut.ingest.vendors import SIZE_CHARACTERISTIC, VENDORS, Vendor, recognise
 from crosscut.ingest.where import Condition, parse_where
 from crosscut.problems import ProblemError
 from crosscut_engine.names import listing, quote
 
-MAX_NAME_LENGTH = 200
-NEXT_RETURNS = ("ret_next", "return_next", "next_ret", "next_return", "ret_lead1m", "ret_exc_lead1m")
-# The names that need no field. The first wins; otherwise a file may have only one of them.
-USUAL_NAMES = {
-    "date": ("date", "month", "yyyymm", "eom"),
-    "asset": ("asset", "permno", "id", "ticker"),
-    "return": (*NEXT_RETURNS, "ret", "return"),
-    "market_cap": ("mktcap", "market_cap"),
-    "half_spread": ("half_spread",),
-    "nyse": ("nyse",),
-}
-KEYS = ("date", "asset")
 LISTS = {"labels": "label", "characteristics": "characteristic", "ignore": "ignored"}
-# Codes are numeric, and are never characteristics unless listed as such. Nor are row numbers and spare identifiers.
-USUAL_LABELS = ("industry", "ticker", "sic", "sic2", "siccd", "naics", "gics", "ff49", "shrcd", "exchcd")
-NOT_DATA = re.compile(
-    r"|unnamed: \d+|__index_level_\d+__|index|level_\d+|\.\.\.\d+|permco|gvkey|n?cusip|"
-    + "|".join(USUAL_NAMES["date"] + USUAL_NAMES["asset"])
-)
 
 
 @dataclass(frozen=True)
 class Layout:
-    singles: dict[str, int]  # from a role in `USUAL_NAMES` or `CRSP_SINGLES` to its column's position
+    singles: dict[str, int]  # from a role that only one column has, such as `date`, to that column's position
     # From a position to `characteristic`, `label`, or, where its cells will decide, `either` or `label_or_ignored`.
     others: dict[int, str] = field(default_factory=dict)
     conditions: list[tuple[int, Condition]] = field(default_factory=list)
     vendor: Vendor = field(default_factory=Vendor)
     coded: tuple[str, ...] = ()  # the roles that may hold CRSP's codes for a missing return
+    year: int | None = None  # the position of the years, if the date column may hold only the months' numbers
+    local_midnights: bool | None = None  # as in `Shape`, or None if the file is to settle it
 
 
-def is_header(cells: list[str], fields: UploadFields, keys: tuple[str, ...] = KEYS) -> bool:
-    def known(role: str) -> set[str | None]:
-        given = (getattr(fields, role) or "").strip().casefold() or None
-        return {given, *USUAL_NAMES[role], *(vendor.singles.get(role) for vendor in VENDORS)}
+def header_score(cells: list[str], fields: UploadFields, keys: tuple[str, ...] = KEYS) -> float:
+    """The share of the key columns that a line has."""
+    named = named_singles(cells, fields)
 
-    return all(known(role) & {cell.casefold() for cell in cells} for role in keys)
+    def has(role: str) -> bool:
+        vendors = (name for vendor in VENDORS for name in vendor.columns(role))
+        return bool(find(cells, [*([named[role]] if role in named else []), *names_for(role), *vendors]))
+
+    return sum(map(has, keys)) / len(keys)
 
 
 def lay_out(header: list[str], fields: UploadFields, shape: Shape | None = None) -> Layout:
     """A named column that is not here is passed over, because it may be in the upload's other file."""
-    check_names(header)
-    vendor, given = recognise(header), fields.model_dump(by_alias=True)
+    vendor = recognise(header)
     places = {name.casefold(): position for position, name in enumerate(header)}
-    listed = _listed(header, places, given)
-    singles = _singles(header, places, given, listed, vendor)
+    listed = _listed(header, places, fields)
+    singles = choose_singles(header, fields, listed, vendor, shape)
+    year = year_column(header, fields.date, singles.get("date"))
     if shape:
         stored = dict.fromkeys(shape.ignored, "ignored") | dict.fromkeys(shape.labels, "label")
         stored |= dict.fromkeys(shape.characteristics, "characteristic")
         listed = {places[name.casefold()]: role for name, role in stored.items() if name.casefold() in places} | listed
 
     others = {}
+    spare = {year, *([] if fields.return_ else _other_returns(header, singles))}
     for position, name in enumerate(map(str.casefold, header)):
+        has_role = position in singles.values()
         if position in listed:
             others[position] = listed[position]
-        elif position in singles.values() and name != SIZE_CHARACTERISTIC:
+        elif name in vendor.labels and not (shape and has_role):
+            others[position] = "label"
+        elif position in spare or (has_role and name != SIZE_CHARACTERISTIC):
             continue
-        elif name in USUAL_LABELS + vendor.labels:
+        elif name in USUAL_LABELS:
             others[position] = "label"
         elif not (NOT_DATA.fullmatch(name) or vendor.ignores(name)):
             others[position] = "label_or_ignored" if fields.characteristics else "either"
@@ -79,21 +84,19 @@ def lay_out(header: list[str], fields: UploadFields, shape: Shape | None = None)
         [(position, condition) for position, condition in conditions if position is not None],
         vendor,
         ("return", "delisting_return") if from_crsp else ("delisting_return",),
+        year,
+        shape.local_midnights if shape else None,
     )
 
 
-def named_columns(fields: UploadFields) -> list[tuple[str, str]]:
+def named_columns(header: list[str], fields: UploadFields) -> list[tuple[str, str]]:
     """Each field, with each column that it names."""
-    given = fields.model_dump(by_alias=True)
     return [
-        *((role, given[role].strip()) for role in USUAL_NAMES if given[role]),
-        *((name, column) for name in LISTS for column in split_names(given[name])),
+        *(("date", year) for year in date_columns(header, fields.date)[:-1]),
+        *named_singles(header, fields).items(),
+        *((name, column) for name in LISTS for column in split_names(getattr(fields, name))),
         *(("where", condition.column) for condition in parse_where(fields.where)),
     ]
-
-
-def split_names(names: str | None) -> list[str]:
-    return [name.strip() for name in (names or "").split(",") if name.strip()]
 
 
 def check_names(header: list[str]) -> None:
@@ -105,56 +108,6 @@ def check_names(header: list[str]) -> None:
             raise bad_column(name, "appears twice in the header. Rename or remove one of the two.")
 
 
-def bad_column(name: str, cause: str) -> ProblemError:
-    return ProblemError(422, f"Column {quote(name)} {cause}", column=name[:MAX_NAME_LENGTH])
-
-
-def _listed(header: list[str], places: dict[str, int], given: dict[str, str | None]) -> dict[int, str]:
-    listed: dict[int, str] = {}
-    for name, role in LISTS.items():
-        for position in (places[c.casefold()] for c in split_names(given[name]) if c.casefold() in places):
-            if listed.setdefault(position, role) != role:
-                raise bad_column(header[position], f"is listed as both {listed[position]} and {role}. Choose one.")
-            if role == "characteristic" and header[position] in ("month", "asset"):
-                raise bad_column(header[position], "has a name that results use for their own column. Rename it.")
-    return listed
-
-
-def _singles(
-    header: list[str], places: dict[str, int], given: dict[str, str | None], listed: dict[int, str], vendor: Vendor
-) -> dict[str, int]:
-    named = {role: name.strip().casefold() for role in USUAL_NAMES if (name := given[role])}
-    singles = {role: places[name] for role, name in named.items() if name in places}
-    for position, count in Counter(singles.values()).items():
-        if count > 1:
-            raise bad_column(header[position], "is named by two fields. Give each role its own column.")
-
-    free = {name: at for name, at in places.items() if at not in singles.values() and listed.get(at) != "ignored"}
-    # Two files may call their keys by different names. No other column ever stands in for one that was named.
-    for role in (role for role in USUAL_NAMES if role not in singles and (role in KEYS or role not in named)):
-        if (found := _usual(header, free, role, vendor)) is not None:
-            singles[role] = found
-    crsp = {role: free[name] for role, name in vendor.singles.items() if role in CRSP_SINGLES and name in free}
-    if "market_cap" in singles or "market_cap" in named or not {"price", "shares"} <= crsp.keys():
-        crsp = {role: position for role, position in crsp.items() if role.startswith("delisting")}
-
-    for role, position in singles.items():
-        if position in listed and (role in (*KEYS, "return") or listed[position] == "ignored"):
-            raise bad_column(header[position], f"is the {role} column, so it cannot be listed as {listed[position]}.")
-    return singles | crsp
-
-
-def _usual(header: list[str], free: dict[str, int], role: str, vendor: Vendor) -> int | None:
-    found = [name for name in USUAL_NAMES[role] if name in free]
-    # A return whose name states its timing was added on purpose, and so was a column with our own name for a role.
-    if (own := vendor.singles.get(role)) in free and (role == "date" or found[:1] != [USUAL_NAMES[role][0]]):
-        return free[own]
-    if len(found) > 1 and found[0] != USUAL_NAMES[role][0]:
-        choices = " or ".join(quote(header[free[name]]) for name in found)
-        raise ProblemError(422, f"The {role} column could be {choices}. Name it with the `{role}` field.")
-    return free[found[0]] if found else None
-
-
 def require_role(header: list[str], layout: Layout, role: str, remedy: str = "") -> None:
     if role not in layout.singles:
         detail = (
@@ -162,3 +115,20 @@ def require_role(header: list[str], layout: Layout, role: str, remedy: str = "")
             f"Name it with the `{role}` field{remedy}. The header has {listing(header)}."
         )
         raise ProblemError(422, detail)
+
+
+def _other_returns(header: list[str], singles: dict[str, int]) -> list[int]:
+    """Where a file has the same return both raw and in excess, the one that is not the target is no characteristic."""
+    same = find(header, RAW_RETURNS) + find(header, OWN_EXCESS_RETURNS)
+    return same if singles.get("return") in same else []
+
+
+def _listed(header: list[str], places: dict[str, int], fields: UploadFields) -> dict[int, str]:
+    listed: dict[int, str] = {}
+    for name, role in LISTS.items():
+        for position in (places[c.casefold()] for c in split_names(getattr(fields, name)) if c.casefold() in places):
+            if listed.setdefault(position, role) != role:
+                raise bad_column(header[position], f"is listed as both {listed[position]} and {role}. Choose one.")
+            if role == "characteristic" and header[position] in ("month", "asset"):
+                raise bad_column(header[position], "has a name that results use for their own column. Rename it.")
+    return listed

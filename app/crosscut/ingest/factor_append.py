@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from crosscut.ingest.breaks import RETURN_SCALE
-from crosscut.ingest.columns import bad_column
 from crosscut.ingest.factors import CheckedFactors
+from crosscut.ingest.source import bad_column
+from crosscut.ingest.units import RETURN_SCALE
 from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Floats, mean_of_known
 from crosscut_engine.months import format_month
@@ -42,7 +42,7 @@ def append_factors(
         after = np.where(np.isnan(before), after, before)
         if np.isfinite(after).sum() == np.isfinite(before).sum():
             raise ProblemError(422, f"The file adds nothing: {format_month(new.last_month)} is stored already.")
-    return CheckedFactors(first, stored.columns, after, new.unit)
+    return CheckedFactors(first, stored.columns, after, new.unit, new.warnings)
 
 
 def _check_scale(before: Floats, after: Floats) -> None:

@@ -4,22 +4,15 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from crosscut.ingest.columns import (
-    KEYS,
-    NEXT_RETURNS,
-    Layout,
-    bad_column,
-    is_header,
-    lay_out,
-    named_columns,
-    require_role,
-)
+from crosscut.ingest.columns import Layout, check_names, header_score, lay_out, named_columns, require_role
 from crosscut.ingest.forms.containers import Upload
 from crosscut.ingest.forms.opening import open_source
+from crosscut.ingest.names import EXCESS_RETURNS, KEYS, NEXT_RETURNS, is_one_of
 from crosscut.ingest.schemas import Shape, Timing, UploadFields
-from crosscut.ingest.source import Source
+from crosscut.ingest.source import HEADER, Source, bad_column
 from crosscut.ingest.table import Table
-from crosscut.ingest.vendors import EXCESS_RETURNS
+from crosscut.ingest.vendors import MONTH_END
+from crosscut.ingest.wide import refuse_wide
 from crosscut.problems import ProblemError
 from crosscut_engine.names import listing, quote
 
@@ -38,6 +31,14 @@ class File:
     def drop(self, *roles: str) -> None:
         self.layout = replace(self.layout, singles={r: at for r, at in self.layout.singles.items() if r not in roles})
 
+    def lag_conditions(self) -> None:
+        """A lagged row's price is from the end of its return's month. The one known in time is in the row before."""
+        conditions = [
+            (at, replace(condition, month_before=bool(MONTH_END.fullmatch(condition.column.casefold()))))
+            for at, condition in self.layout.conditions
+        ]
+        self.layout = replace(self.layout, conditions=conditions)
+
 
 class Headers:
     """Of the main file, and of any file of returns. `shape` is that of the panel, unless this is its first upload."""
@@ -51,8 +52,11 @@ class Headers:
         keys: tuple[str, ...] = KEYS,
     ) -> None:
         self.fields, self.shape, self._tick = fields, shape, file.tick
-        self.main = self._open(file, keys)
-        self.second = _of_returns_file(lambda: self._open(returns, KEYS)) if returns else None
+        self.main = self._open(file.opened_with(fields), keys)
+        second = returns and replace(returns, encoding=fields.encoding)
+        self.second = _of_returns_file(lambda: self._open(second, KEYS)) if second else None
+        if fields.timing == "lagged":
+            self.main.lag_conditions()
         if self.second:
             self.second.layout = replace(self.second.layout, others={})
             self.main.drop("return", "delisting_return", "delisting_code")
@@ -72,7 +76,7 @@ class Headers:
 
     def require_named(self, fields: UploadFields, only: Collection[str] | None = None) -> None:
         header = [name for file in self.files for name in file.source.header]
-        for field, column in named_columns(fields):
+        for field, column in named_columns(header, fields):
             if (only is None or field in only) and column.casefold() not in map(str.casefold, header):
                 raise bad_column(
                     column,
@@ -82,12 +86,12 @@ class Headers:
     def require_returns(self) -> None:
         remedy = "" if self.second else ", or send a second file as `returns`"
         require_role(self.earner.source.header, self.earner.layout, "return", remedy)
-        if self.fields.risk_free and (name := self.earner.name("return")).casefold() in EXCESS_RETURNS:
+        if self.fields.risk_free and is_one_of(name := self.earner.name("return"), EXCESS_RETURNS):
             raise bad_column(name, "holds excess returns already. Remove `risk_free`.")
 
     def timing(self) -> Timing:
         name = self.earner.name("return")
-        if self.fields.timing or name.casefold() in NEXT_RETURNS:
+        if self.fields.timing or is_one_of(name, NEXT_RETURNS):
             return self.fields.timing or "next"
         usual = self.main.layout.vendor.usual_timing
         raise bad_column(
@@ -109,7 +113,7 @@ class Headers:
         missing += [name for role, name in had.items() if role not in (*roles, *optional)]
         known = {name.casefold() for name in shape.characteristics + shape.labels}
         new = [name for folded, name in here.items() if folded not in known]
-        new += [name for role, name in roles.items() if role not in (*had, *KEYS, "return")]
+        new += [name for role, name in roles.items() if role not in (*had, *KEYS, "return", "delisting_flag")]
         causes = [f"The file lacks the panel's {_columns(missing)}."] * bool(missing)
         causes += [f"The panel does not have the file's {_columns(new)}."] * bool(new)
         if causes:
@@ -117,7 +121,10 @@ class Headers:
             raise ProblemError(422, f"{' '.join(causes)} {remedy}", column=(missing + new)[0])
 
     def _open(self, upload: Upload, keys: tuple[str, ...]) -> File:
-        source = open_source(upload, lambda cells: is_header(cells, self.fields, keys))
+        source = open_source(upload, lambda cells: header_score(cells, self.fields, keys))
+        if header_score(source.header, self.fields, keys) < HEADER:
+            refuse_wide(source)
+        check_names(source.header)
         layout = lay_out(source.header, self.fields, self.shape)
         for role in keys:
             require_role(source.header, layout, role)

@@ -1,8 +1,9 @@
 """A file of holdings, with a row for each asset."""
 
-from crosscut.ingest.columns import USUAL_NAMES, Layout, check_names
+from crosscut.ingest.columns import Layout, check_names
 from crosscut.ingest.forms.containers import Upload
 from crosscut.ingest.forms.opening import open_source
+from crosscut.ingest.names import find, names_for
 from crosscut.ingest.rows import read_rows
 from crosscut.problems import ProblemError
 from crosscut_engine.names import listing
@@ -10,9 +11,9 @@ from crosscut_engine.names import listing
 
 def read_holdings(upload: Upload) -> list[tuple[str, float]]:
     """Each asset and its weight. Other columns are passed over."""
-    source = open_source(upload, lambda cells: _columns(cells) is not None)
+    source = open_source(upload, lambda cells: len(_columns(cells)) / 2)
     check_names(source.header)
-    if (columns := _columns(source.header)) is None:
+    if len(columns := _columns(source.header)) < 2:
         raise ProblemError(
             422, f"Holdings need the columns `asset` and `weight`. The file has {listing(source.header)}."
         )
@@ -27,7 +28,6 @@ def read_holdings(upload: Upload) -> list[tuple[str, float]]:
     return list(zip(assets, weights, strict=True))
 
 
-def _columns(header: list[str]) -> dict[str, int] | None:
-    names = [name.casefold() for name in header]
-    asset = next((name for name in USUAL_NAMES["asset"] if name in names), None)
-    return {"asset": names.index(asset), "return": names.index("weight")} if asset and "weight" in names else None
+def _columns(header: list[str]) -> dict[str, int]:
+    found = {"asset": find(header, names_for("asset")), "return": find(header, ["weight", "weights"])}
+    return {role: positions[0] for role, positions in found.items() if positions}

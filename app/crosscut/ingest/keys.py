@@ -1,6 +1,7 @@
 """Sort rows by month and asset, and allow each pair only once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
@@ -8,13 +9,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from crosscut.ingest.columns import Layout
-from crosscut.ingest.dates import DateError, parse_dates
+from crosscut.ingest.dates import DateError, local_midnights, parse_dates
 from crosscut.ingest.rows import Rows
 from crosscut.ingest.source import Source
 from crosscut.problems import ProblemError
-from crosscut_engine.arrays import Flags, Integers
+from crosscut_engine.arrays import Flags, Integers, values_for
 from crosscut_engine.months import format_month, month_of
 from crosscut_engine.names import quote
+
+
+@dataclass(frozen=True)
+class Dates:
+    months: Integers  # of each of the file's rows
+    days: Integers
+    local_midnights: bool = False  # whether each stamp was moved on to the next day
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,22 +39,31 @@ class Keys:
         rows = self.order[self.spans.get(month, slice(0))]
         return rows, self.ids[self.assets[rows]]
 
+    @cached_property
+    def previous(self) -> Integers:
+        """For each of the file's rows, the same asset's row of the month before, or -1."""
+        previous = np.full(len(self.assets), -1, dtype=np.int32)
+        for month, span in self.spans.items():
+            rows, before = self.order[span], self.order[self.spans.get(month - 1, slice(0))]
+            previous[rows] = values_for(self.assets[rows], self.assets[before], before, absent=-1)
+        return previous
 
-def sort_rows(source: Source, layout: Layout, rows: Rows, undated: int = 0) -> Keys:
-    """A row that fails `where` gives way to one that meets it. `undated` is the month of a file with no dates."""
-    dated = "date" in layout.singles
-    months, days = parse_months(source, layout, rows) if dated else np.full((2, len(rows.numbers)), undated)
+
+def sort_rows(source: Source, layout: Layout, rows: Rows, dates: Dates) -> Keys:
+    """A row with no values gives way to one that has some, and a row that fails `where` to one that meets it."""
+    months, days = dates.months, dates.days
     _require(source, layout, rows, "asset", rows.wanted)
     ids = rows.singles["asset"].unique().drop_nulls().cast(pl.String).sort()
     assets = _codes(rows.singles["asset"], ids)
 
     keys = months.astype(np.int64) * len(ids) + assets
-    order = np.lexsort((~rows.wanted, keys)).astype(np.int32)
+    blank = _blank(rows)
+    order = np.argsort(4 * keys + 2 * blank + ~rows.wanted, kind="stable").astype(np.int32)
     order = order[assets[order] >= 0]
     keys = keys[order]
     repeats = 1 + np.flatnonzero(keys[1:] == keys[:-1])
     first, later = order[keys.searchsorted(keys[repeats])], order[repeats]
-    rivals = rows.wanted[first] == rows.wanted[later]
+    rivals = (rows.wanted[first] == rows.wanted[later]) & ~blank[later]
     _check_repeats(source, layout, rows, months, days, first[rivals], later[rivals])
 
     order = np.delete(order, repeats)
@@ -56,8 +74,7 @@ def sort_rows(source: Source, layout: Layout, rows: Rows, undated: int = 0) -> K
     )
 
 
-def parse_months(source: Source, layout: Layout, rows: Rows) -> tuple[Integers, Integers]:
-    """Each row's month and day."""
+def parse_months(source: Source, layout: Layout, rows: Rows) -> Dates:
     _require(source, layout, rows, "date")
     spellings = rows.singles["date"].unique(maintain_order=True).cast(pl.String)
     try:
@@ -67,7 +84,24 @@ def parse_months(source: Source, layout: Layout, rows: Rows) -> tuple[Integers, 
         raise source.fault(layout.singles["date"], int(rows.numbers[first]), str(error)) from None
     months, days = np.array([(month_of(date.year, date.month), date.day) for date in dates], dtype=np.int32).T
     spelling = _codes(rows.singles["date"], spellings)
-    return months[spelling], days[spelling]
+    if (likely := local_midnights(spellings.to_list(), dates)) is None:
+        return Dates(months[spelling], days[spelling])
+    moved = likely if layout.local_midnights is None else layout.local_midnights
+    warning = (
+        f"Every date is late on a month's last day, like {quote(spellings[0])}, which in UTC may be local midnight of "
+        f"the 1st. It was read as {format_month(int(months[0]) + moved)}. Write plain dates to be sure."
+    )
+    return Dates(months[spelling] + moved, days[spelling], moved, (warning,))
+
+
+def _blank(rows: Rows) -> Flags:
+    """The rows that have no return, market data or characteristic."""
+    blank = np.ones(len(rows.numbers), dtype=bool)
+    for role, cells in rows.singles.items():
+        if role not in ("date", "asset", "nyse"):
+            blank &= cells.fill_nan(None).is_null().to_numpy()
+    blank[blank] = np.isnan(rows.values[blank]).all(axis=1)
+    return blank
 
 
 def _require(source: Source, layout: Layout, rows: Rows, role: str, among: Flags | bool = True) -> None:

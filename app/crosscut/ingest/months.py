@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from crosscut_engine.arrays import Flags, Floats, Integers, places
+from crosscut_engine.arrays import Flags, Floats, Integers, places, values_for
 
 Ids = NDArray[np.bytes_]
 
@@ -41,7 +41,8 @@ class MonthData:
     market: NDArray[np.void]
     labels: list[list[str | None]]  # a list for each label, sorted by name
     returns: Floats
-    # Those of assets that are not in the month. A restatement that adds one finds its return here.
+    # Those of assets that are not in the month: a restatement that adds one finds its return here. A month that is
+    # still open also keeps here the few returns that it has.
     spare: Returns = field(default_factory=Returns)
 
     def only(self, assets: Flags) -> "MonthData":
@@ -63,7 +64,19 @@ class MonthData:
 
     @property
     def all_returns(self) -> Returns:
-        return Returns(self.ids, self.returns).over(self.spare)
+        return Returns(self.ids, self.returns).over(self.spare) if self.closed else self.spare
+
+    @property
+    def delivered(self) -> Floats:
+        """Its assets' returns, with those that are waiting for the month to close."""
+        return self.returns if self.closed else values_for(self.ids, self.spare.ids, self.spare.values)
+
+    def left_open(self) -> Self:
+        """Its returns wait among the spare ones, where no model reads them."""
+        every = self.all_returns
+        known = np.isfinite(every.values)
+        spare = Returns(every.ids[known], every.values[known])
+        return replace(self, returns=np.full(len(self.ids), np.nan), spare=spare)
 
     def earning(self, returns: Returns) -> Self:
         found = places(self.ids, returns.ids)

@@ -7,7 +7,11 @@ import polars as pl
 
 DecimalMark = Literal[".", ","]
 
-MISSING = r"^(|\.[a-z]?|na|n/a|n\.a\.|#n/a|<na>|nan|null|none|\\n)$"
+# Bloomberg gives a reason after #N/A. "Requesting Data" is not among them: that file was saved too soon.
+MISSING = (
+    r"^(|\.[a-z]?|@?na|n/a|n\.a\.?|<na>|nan|null|none|\\n|--|#nv|#(div/0|value|ref|num|null)!|#name\?"
+    r"|#n/a( (n/a|n\.a\.|field not applicable|invalid security|history))?)$"
+)
 TRUTH = {"true": "1", "false": "0"}
 # Digits and punctuation that did not parse: a number in some other notation, and so never a label.
 LOOKS_NUMERIC = r"^[-+(]?\d[\d\s.,']*([eE][-+]?\d+)?[-)%]?$"
@@ -19,9 +23,11 @@ class Parsed(NamedTuple):
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """Trimmed text, and null for an empty cell. A whole number stored as a float loses its `.0`."""
+    """Trimmed text, and null for an empty cell. A whole number stored as a float or a decimal loses its `.0`."""
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype.is_decimal():
+        return cells.cast(pl.String).str.replace(r"\.0+$", "")
     return cells.cast(pl.String).str.strip_chars().replace("", None)
 
 

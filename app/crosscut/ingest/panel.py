@@ -3,16 +3,20 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from crosscut.ingest.columns import NEXT_RETURNS
 from crosscut.ingest.forms.containers import Upload
 from crosscut.ingest.headers import Headers
-from crosscut.ingest.leaks import check_leaks
-from crosscut.ingest.months import MonthData
+from crosscut.ingest.leaks import Leaks
+from crosscut.ingest.months import Ids, MonthData
+from crosscut.ingest.names import NEXT_RETURNS, is_one_of
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.report import Tally
 from crosscut.ingest.schemas import Shape, UploadFields
+from crosscut.ingest.screens import check_screens
+from crosscut.ingest.spelling import replaced
+from crosscut.ingest.units import Scales
 from crosscut.problems import ProblemError
 from crosscut_engine.arrays import places
+from crosscut_engine.closing import Closing
 from crosscut_engine.months import format_month
 from crosscut_engine.names import quote
 
@@ -50,19 +54,14 @@ def read_panel(delivery: Delivery) -> Ingest:
     require_rows(reading)
     if reading.second:
         _require_a_match(reading)
-    if fields.unit != "none":
-        check_leaks(reading, None, delivery.file.tick)
-
+        require_one_spelling(reading.second.keys.ids, reading.main.keys.ids, "the `returns` file", "`file`")
     main, tally = reading.main, Tally(reading, fields, delivery.risk_free.source)
-
-    def months() -> Iterator[MonthData]:
-        for month in map(reading.month, reading.months):
-            tally.count(month)
-            yield month
-        if skipped := sorted(set(range(reading.months[0], reading.months[-1])) - set(reading.months)):
-            tally.warnings.append(f"The panel skips {len(skipped)} months, the first being {format_month(skipped[0])}.")
-
-    if timing != "next" and (name := headers.earner.name("return")).casefold() in NEXT_RETURNS:
+    if fields.unit != "none":
+        tally.warnings += check_screens(reading)
+    for table, _ in reading.tables:
+        if "nyse" in table.singles and not (table.market["nyse"] == 1).any():
+            tally.warnings.append(f"Column {quote(table.singles['nyse'])} marks no stock as NYSE. Check its values.")
+    if timing != "next" and is_one_of(name := headers.earner.name("return"), NEXT_RETURNS):
         tally.warnings.append(f"The name {quote(name)} suggests `next`, and `timing` says `{timing}`, which was used.")
     shape = Shape(
         fields=fields.model_copy(update={"timing": timing, "return_": reading.earner.singles["return"]}),
@@ -73,8 +72,27 @@ def read_panel(delivery: Delivery) -> Ingest:
             name for name, role in (reading.earner.report.columns | main.report.columns).items() if role == "ignored"
         ],
         two_files=bool(reading.second),
+        local_midnights=any(table.local_midnights for table, _ in reading.tables),
     )
-    return Ingest(shape, months(), tally)
+    return Ingest(shape, _checked_months(reading, tally, fields.unit != "none"), tally)
+
+
+def _checked_months(reading: Reading, tally: Tally, has_returns: bool) -> Iterator[MonthData]:
+    """The checks that need every month end it, which is before the version can be published."""
+    names = list(reading.main.characteristics)
+    leaks, scales = Leaks(reading, names, appending=False), Scales(names)
+    closing = Closing(*(reading.month(month).returns for month in reading.months[1:2]))
+    for month in map(reading.month, reading.months):
+        month = month if closing.closes(month.returns) else tally.leave_open(month)
+        tally.count(month)
+        scales.see(month)
+        if has_returns:
+            leaks.see(month)
+        yield month
+    tally.warnings += leaks.judge() + scales.warnings()
+    tally.finish({})
+    if skipped := sorted(set(range(reading.months[0], reading.months[-1])) - set(reading.months)):
+        tally.warnings.append(f"The panel skips {len(skipped)} months, the first being {format_month(skipped[0])}.")
 
 
 def require_rows(reading: Reading) -> None:
@@ -82,7 +100,23 @@ def require_rows(reading: Reading) -> None:
         return
     if any(section.delisted for section in reading.sections.values()):
         raise ProblemError(422, "Every row is a delisting. Leave the delisting return blank while a stock is listed.")
+    for column in (condition.column for condition in reading.main.conditions if condition.month_before):
+        raise ProblemError(
+            422,
+            f"No row meets `where`. Under `lagged`, a row's {quote(column)} is from the end of its return's month, so "
+            "`where` reads it from the asset's row of the month before. Send that month's rows as well.",
+        )
     raise ProblemError(422, "No row meets `where`. Check its values against the file's: text must match in case too.")
+
+
+def require_one_spelling(new: Ids, old: Ids, new_place: str, old_place: str) -> None:
+    """Ids are text, so one that has lost its zeros would lose its returns too."""
+    if pair := replaced(*(map(bytes.decode, ids.tolist()) for ids in (new, old))):
+        raise ProblemError(
+            422,
+            f"Asset {quote(pair[1])} of {old_place} is spelt {quote(pair[0])} in {new_place}. Write each id in one "
+            "way, and keep ids as text in a spreadsheet.",
+        )
 
 
 def _require_a_match(reading: Reading) -> None:

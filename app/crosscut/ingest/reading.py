@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosscut.ingest.months import Ids, MonthData, Returns
+from crosscut.ingest.names import NEXT_RETURNS, is_one_of
 from crosscut.ingest.schemas import Timing
 from crosscut.ingest.table import Table
 from crosscut.ingest.values import MARKET
@@ -32,6 +33,9 @@ class Reading:
         self.earner = second or main
         # How many months a row's date is ahead of the month that its characteristics, and its return, go with.
         self._row_lead, self._return_lead = int(timing == "lagged"), int(timing != "next")
+        # Each file, with how far a row's date is ahead of the month that `where` and the market data use it for.
+        self.tables = [(main, self._row_lead), *([(second, 0)] if second else [])]
+        self.rates: dict[int, float] = {}  # the risk-free rates that were used
 
     @cached_property
     def sections(self) -> dict[int, Section]:
@@ -52,7 +56,10 @@ class Reading:
             return Returns()
         rows, ids = self.earner.keys.of(month + self._return_lead)
         values = self.earner.returns[rows]
-        return Returns(ids, values - self._risk_free(month) if np.isfinite(values).any() else values)
+        if not np.isfinite(values).any():
+            return Returns(ids, values)
+        self.rates[month] = self._risk_free(month)
+        return Returns(ids, values - self.rates[month])
 
     def month(self, month: int) -> MonthData:
         rows, ids = self.sections[month].rows, self.sections[month].ids
@@ -78,14 +85,20 @@ class Reading:
     def _borrowed(self) -> list[str]:
         return [part for part in MARKET.names or () if np.isnan(self.main.market[part]).all()]
 
+    @cached_property
+    def _delists_in_own_month(self) -> bool:
+        """Otherwise, a row that marks a delisting is the holding that earned its return."""
+        singles = self.main.singles
+        lead_was_added = "delisting_flag" in singles and is_one_of(singles.get("return", ""), NEXT_RETURNS)
+        return self.timing == "same" or (self.timing == "next" and lead_was_added)
+
     def _section(self, month: int) -> Section:
         rows, ids = self.main.keys.of(month + self._row_lead)
         wanted = self.main.wanted[rows]
-        # Under the other timings, a row with a delisting return is the holding that earned it.
-        delisted = self.main.delisted[rows] & (self.timing == "same")
+        delisted = self.main.delisted[rows] & self._delists_in_own_month
         if self.second:
             there, their_ids = self.second.keys.of(month)
-            wanted = wanted & values_for(ids, their_ids, self.second.wanted[there], absent=not self.second.filtered)
+            wanted = wanted & values_for(ids, their_ids, self.second.wanted[there], absent=not self.second.conditions)
             delisted |= values_for(ids, their_ids, self.second.delisted[there], absent=False) & (self.timing != "next")
         held = wanted & ~delisted
         return Section(rows[held], ids[held], int((~wanted).sum()), int((wanted & delisted).sum()))

@@ -1,14 +1,18 @@
 """Count what an upload brought, as its months go by."""
 
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
 
+from crosscut.ingest.doubts import respelt_labels
 from crosscut.ingest.months import MonthData
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.schemas import CharacteristicCoverage, MonthCoverage, Report, UploadFields
+from crosscut.ingest.units import risk_free_warnings
 from crosscut_engine.arrays import Integers
 from crosscut_engine.months import format_month
+from crosscut_engine.names import LISTED
 
 
 class Tally:
@@ -18,7 +22,23 @@ class Tally:
         self._present: list[Integers] = []
         self.closed: list[int] = []
         self.restated: list[int] = []
-        self.warnings: list[str] = []
+        self.warnings = [warning for table, _ in reading.tables for warning in table.warnings]
+        self._waiting: list[str] = []
+
+    def leave_open(self, month: MonthData) -> MonthData:
+        if count := np.isfinite(month.returns).sum():
+            self._waiting.append(f"{format_month(month.month)} ({count} of {len(month.ids)})")
+        return month.left_open()
+
+    def finish(self, stored_labels: Mapping[str, Iterable[str | None]]) -> None:
+        """Add the warnings that need every month."""
+        self.warnings += respelt_labels(self._reading.main.labels, stored_labels)
+        self.warnings += risk_free_warnings(np.array(list(self._reading.rates.values())))
+        if self._waiting:
+            self.warnings.append(
+                f"Too few assets have a return for {', '.join(self._waiting[:LISTED])} to close. Those returns are "
+                "kept, and will count once most of the others are sent."
+            )
 
     def count(self, month: MonthData) -> None:
         self._present.append(month.present)

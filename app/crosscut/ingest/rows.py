@@ -8,9 +8,10 @@ import polars as pl
 
 from crosscut.ingest.cells import MAX_TEXT_BYTES, NUMERIC, Column
 from crosscut.ingest.columns import Layout
-from crosscut.ingest.numbers import as_text, decimal_mark
+from crosscut.ingest.decoding import decoded, extra_header_rows, labelled
+from crosscut.ingest.numbers import DecimalMark, as_text, decimal_mark
 from crosscut.ingest.source import Source
-from crosscut.ingest.vendors import MISSING_CODES, MISSING_LETTERS, NYSE
+from crosscut.ingest.where import Condition
 from crosscut.problems import ProblemError
 from crosscut_engine.arrays import Flags, Floats, Integers
 
@@ -24,7 +25,8 @@ class Rows:
     labels: dict[int, pl.Series]  # by position, in the order of their names
     characteristics: dict[int, int]  # likewise, from a position to a column of `values`
     values: Floats  # (rows, columns) in float32, with NaN for a missing value
-    wanted: Flags  # the rows that meet `where`
+    met: Flags  # (conditions, rows)
+    wanted: Flags  # the rows that meet every condition that is about their own cells
 
 
 def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[], None]) -> Rows:
@@ -32,11 +34,16 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
     others = [Column(source, position, role) for position, role in layout.others.items()]
     others.sort(key=lambda column: source.header[column.position].casefold())
     numeric = [column.position for column in others if column.role in NUMERIC]
-    positions = sorted({*layout.singles.values(), *layout.others, *(at for at, _ in layout.conditions)})
+    as_typed = {*layout.singles.values(), *(at for at, _ in layout.conditions)}
+    as_typed |= set() if layout.year is None else {layout.year}
+    positions = sorted({*as_typed, *layout.others})
     numbers: list[Integers] = [np.arange(0)]
-    values, wanted, mark, plain = np.empty((0, len(numeric)), dtype=np.float32), [], None, set[int]()
+    met: list[Flags] = []
+    values, mark, plain = np.empty((0, len(numeric)), dtype=np.float32), None, set[int]()
     for rows, batch in source.batches(positions, plain):
         cells = {at: _scalars(source, at, column) for at, column in zip(positions, batch, strict=True)}
+        if not met and (extra := extra_header_rows(layout, cells)):
+            cells, rows = {at: column[extra:] for at, column in cells.items()}, rows[extra:]
         if as_text(cells[layout.singles["asset" if "asset" in singles else "date"]]).has_nulls():
             filled = pl.DataFrame({str(at): as_text(column).is_not_null() for at, column in cells.items()})
             keep = filled.select(pl.any_horizontal(pl.all())).to_series()
@@ -46,16 +53,16 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
 
         for role, column in singles.items():
             percent = in_percent and "return" in role
-            column.add(_decoded(column, layout, cells[column.position], percent), rows, mark, 1 if percent else 0.01)
-        parsed = [found for c in others if (found := c.add(cells[c.position], rows, mark, 0.01)) is not None]
+            column.add(decoded(source, layout, role, cells, percent), rows, mark, 1 if percent else 0.01)
+        added = (c.add(labelled(source, c.position, cells[c.position]), rows, mark, 0.01) for c in others)
+        parsed = [found for found in added if found is not None]
         # Growing in place moves no data, so the panel is in memory only once.
         values.resize((len(values) + len(rows), len(numeric)), refcheck=False)
         values[len(values) - len(rows) :] = _single_precision(source, numeric, parsed, rows).T
-        met = [condition.holds(cells[at], mark).to_numpy() for at, condition in layout.conditions]
-        wanted.append(np.logical_and.reduce([np.ones(len(rows), dtype=bool), *met]))
+        held = [_holds(source, at, condition, cells[at], mark) for at, condition in layout.conditions]
+        met.append(np.array(held, dtype=bool).reshape(len(held), len(rows)))
         numbers.append(rows)
         if mark == "." and not plain:
-            as_typed = {*layout.singles.values(), *(at for at, _ in layout.conditions)}
             plain |= {c.position for c in others if c.role in NUMERIC and not c.word_count} - as_typed
         tick()
 
@@ -64,29 +71,20 @@ def read_rows(source: Source, layout: Layout, in_percent: bool, tick: Callable[[
         raise ProblemError(422, "The file has a header but no rows. It needs a row for each asset and month.")
     for column in (*singles.values(), *others):
         column.settle(rows)
+    all_met = np.concatenate(met, axis=1)
     return Rows(
         rows,
         {role: column.text() if column.texts else pl.concat(column.numbers) for role, column in singles.items()},
         {c.position: c.text().rechunk() for c in others if c.role == "label"},
         {c.position: numeric.index(c.position) for c in others if c.role == "characteristic"},
         values,
-        np.concatenate(wanted),
+        all_met,
+        np.logical_and.reduce(all_met[[not condition.month_before for _, condition in layout.conditions]]),
     )
 
 
-def _decoded(column: Column, layout: Layout, cells: pl.Series, in_percent: bool) -> pl.Series:
-    """A PERMNO loses any formatting, an exchange becomes a flag, and CRSP's letters become its numeric codes."""
-    name = column.source.header[column.position].casefold()
-    if column.role == "asset" and name == "permno" and cells.dtype == pl.String:
-        return cells.str.replace(r"^\s*(\d+)(?:[,.'\s](\d{3}))?(?:[.,]0)?\s*$", "${1}${2}")
-    if column.role == "nyse" and (code := NYSE.get(name)):
-        return as_text(cells).str.replace(r"[.,]0+$", "") == code
-    if column.role in layout.coded and cells.dtype == pl.String:
-        listed, other = (str(code * (100 if in_percent else 1)) for code in MISSING_CODES[:2])
-        codes = {letter: listed if letter == MISSING_LETTERS[0] else other for letter in MISSING_LETTERS}
-        letters = cells.str.strip_chars().str.strip_prefix(".").str.to_uppercase()
-        return letters.replace_strict(codes, default=cells)
-    return cells
+def _holds(source: Source, at: int, condition: Condition, cells: pl.Series, mark: DecimalMark | None) -> Flags:
+    return condition.holds(labelled(source, at, cells, as_number=condition.numbers is not None), mark).to_numpy()
 
 
 def _single_precision(source: Source, positions: list[int], columns: list[pl.Series], rows: Integers) -> Floats:

@@ -1,19 +1,41 @@
-from typing import Literal
+import codecs
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from crosscut.ingest.where import parse_where
 from crosscut.names import NAME_PATTERN
+from crosscut_engine.names import quote
 from crosscut_engine.specs import Strict
 
 Timing = Literal["next", "same", "lagged"]
 Unit = Literal["decimal", "percent", "none"]
+# Python's codecs that are not character sets.
+NOT_ENCODINGS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
 
 
-class UploadFields(Strict):
+def _check_encoding(name: str) -> str:
+    try:
+        if codecs.lookup(name).name not in NOT_ENCODINGS and "a".encode(name):
+            return name
+    except (LookupError, ValueError):
+        pass
+    raise ValueError(f"{quote(name)} is not an encoding. Give one such as cp1252, gbk or utf-16")
+
+
+class FileFields(Strict):
+    """How any file is opened."""
+
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = Field(
+        None, description="Of a text or SAS file, such as cp1252 or gbk. By default, UTF-8.", examples=["cp1252"]
+    )
+    sheet: str | None = Field(None, description="Of a workbook that has several sheets of data.")
+
+
+class UploadFields(FileFields):
     """Columns are named in any case."""
 
-    date: str | None = None
+    date: str | None = Field(None, description="One column, or two as in `year,month`.")
     asset: str | None = None
     return_: str | None = Field(None, alias="return")
     market_cap: str | None = None
@@ -48,6 +70,8 @@ class Shape(BaseModel):
     labels: list[str]
     ignored: list[str] = []
     two_files: bool = False
+    # Whether a stamp late on a month's last day, in UTC, is the next month's first midnight.
+    local_midnights: bool = False
 
 
 class MonthCoverage(BaseModel):
@@ -70,7 +94,7 @@ class FileReport(BaseModel):
     columns: dict[str, str] = Field(description="Each column's role.")
     rows_read: int
     duplicate_rows: int = Field(description="Rows that repeated another exactly, and were dropped.")
-    coded_returns: int = Field(description="Returns that were one of CRSP's codes for a missing one.")
+    coded_returns: int = Field(description="Returns that were a code for a missing one, such as CRSP's.")
 
 
 class Report(FileReport):
@@ -83,7 +107,7 @@ class Report(FileReport):
     risk_free: dict[str, int] | None = Field(description="The name and version of the factors whose RF was subtracted.")
     excluded_rows: int = Field(description="Rows that failed `where`. Their returns still close the month before.")
     delisting_rows: int = Field(description="Rows that gave the month before its return, and are not held.")
-    open_months: list[str] = Field(description="Months with no returns at all.")
+    open_months: list[str] = Field(description="Months whose returns are not in yet.")
     missing_returns: int = Field(description="Rows in the other months that have no next return.")
     missing_market_caps: int = Field(description="Rows whose market cap is missing or not positive.")
     missing_values: dict[str, int] = Field(description="By characteristic.")

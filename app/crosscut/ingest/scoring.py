@@ -18,7 +18,9 @@ def read_cross_section(delivery: Delivery, shape: Shape, used: list[str], needed
     """
     unused = [name for name in shape.characteristics if name not in used]
     shape = shape.model_copy(update={"characteristics": used, "ignored": shape.ignored + unused})
-    fields = following(shape, delivery.fields).model_copy(update={"characteristics": None, "unit": "none"})
+    # Rows that were posted as JSON do not have the encoding of the panel's files.
+    own_fields = {"characteristics": None, "unit": "none", "encoding": delivery.fields.encoding}
+    fields = following(shape, delivery.fields).model_copy(update=own_fields)
     headers = Headers(delivery.file, delivery.returns, fields, shape, keys=("asset",))
     headers.require_named(delivery.fields)
     headers.require_named(fields, only=["where"])

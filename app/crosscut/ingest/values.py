@@ -6,9 +6,11 @@ from numpy.typing import NDArray
 from crosscut.ingest.columns import Layout
 from crosscut.ingest.rows import Rows
 from crosscut.ingest.schemas import Unit
-from crosscut.ingest.source import Source
+from crosscut.ingest.source import Source, bad_column
+from crosscut.ingest.units import FEWEST_SMALL, Jump
 from crosscut.ingest.vendors import FIRST_DELISTING_CODE, MISSING_CODES, SIZE_CHARACTERISTIC
 from crosscut_engine.arrays import LOWEST_RETURN, Flags, Floats
+from crosscut_engine.names import quote
 from crosscut_engine.rows import market_caps
 
 MARKET = np.dtype([("market_cap", "<f8"), ("half_spread", "<f8"), ("nyse", "<f8")])
@@ -18,6 +20,10 @@ PERCENT_MEDIAN = 0.4
 PERCENT_SPREAD_MEDIAN = 0.05
 # No log, rank or z-score of size is this large.
 LARGEST_SCORE = 100
+# Kenneth French's code for a missing return, which others have copied. It is in percent.
+FRENCH_MISSING = -99.99
+# Monthly returns, in decimals, whose median size is under this have probably been divided by 100 twice.
+SMALLEST_MEDIAN = 0.0015
 
 
 class Values:
@@ -25,6 +31,7 @@ class Values:
 
     def __init__(self, source: Source, layout: Layout, rows: Rows, unit: Unit | None) -> None:
         self.source, self.layout, self.rows, self.unit = source, layout, rows, unit
+        self.warnings: list[str] = []
 
     def total_returns(self) -> Floats:
         """With any delisting return: both compounded, or whichever there is."""
@@ -36,6 +43,8 @@ class Values:
 
     def delisted(self) -> Flags:
         """A delisting whose return is unknown has a code for one."""
+        if "delisting_flag" in self.rows.singles:
+            return self._column("delisting_flag") == 1
         if "delisting_code" in self.rows.singles:
             return self._column("delisting_code") >= FIRST_DELISTING_CODE
         return ~np.isnan(self._column("delisting_return")) & ~self.coded("delisting_return", MISSING_CODES[:1])
@@ -44,19 +53,36 @@ class Values:
         scale = 100 if self.unit == "percent" else 1
         return np.isin(self._column(role), np.multiply(codes, scale) if role in self.layout.coded else [])
 
-    def returns(self, role: str) -> Floats:
+    def missing(self, role: str) -> Flags:
+        """The returns that are codes for a missing one."""
+        code = {"percent": FRENCH_MISSING, "none": np.nan}.get(self.unit or "", FRENCH_MISSING / 100)
+        # A file of single precision does not have the code to the last digit.
+        return self.coded(role) | (np.abs(self._column(role) / code - 1) < 1e-7)
+
+    def as_written(self, role: str) -> Floats:
+        return np.where(self.missing(role), np.nan, self._column(role))
+
+    def check_one_unit(self, role: str, jump: Jump) -> None:
+        """No `unit` is right for a column that has two."""
+        cause = f"has returns that {jump}, as if they changed between percent and decimals. Write them all in one unit."
+        if jump.sure:
+            raise bad_column(self.source.header[self.layout.singles[role]], cause)
+        self.warnings.append(f"Column {quote(self.source.header[self.layout.singles[role]])} {cause}")
+
+    def returns(self, role: str, smallest: float = SMALLEST_MEDIAN) -> Floats:
         """In decimals."""
-        values, unit = np.where(self.coded(role), np.nan, self._column(role)), self.unit
+        values, unit = self.as_written(role), self.unit
         self._refuse(role, np.isinf(values), "is not a return. Leave the cell empty if the return is missing.")
         if unit == "none":
             return values
         moves = np.abs(values[np.abs(values) > 0])
-        if (
-            unit is None
-            and role != "delisting_return"
-            and len(moves)
-            and (typical := np.median(moves)) > PERCENT_MEDIAN
-        ):
+        typical = np.median(moves) if len(moves) and role != "delisting_return" else np.nan
+        if unit == "percent" and typical / 100 < smallest and len(moves) >= FEWEST_SMALL:
+            self.warnings.append(
+                f"Column {quote(self.source.header[self.layout.singles[role]])} looks like decimals, with a median "
+                f"size of {typical:.2g}, and was divided by 100. Check `unit`."
+            )
+        if unit is None and typical > PERCENT_MEDIAN:
             cause = (
                 f"looks like percent, as does the column, whose median size is {typical:.3g}. Set `unit` to `percent`, "
                 "to `decimal` if these are decimals after all, or to `none` if they are not returns."

@@ -27,6 +27,7 @@ class Condition:
     sign: str  # `=`, `!=`, or one of `ORDERS`
     numbers: list[float] | None  # if every value is one, and none is quoted
     texts: list[str]
+    month_before: bool = False  # whether it is asked of the asset's row of the month before
 
     def holds(self, cells: pl.Series, mark: DecimalMark | None) -> pl.Series:
         """A missing cell meets no condition."""

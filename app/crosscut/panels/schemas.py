@@ -69,7 +69,7 @@ class PanelReply(BaseModel):
     assets: int
     first_month: str
     last_month: str
-    open_months: list[str] = Field(description="Those with no returns at all.")
+    open_months: list[str] = Field(description="Those whose returns are not in yet.")
     characteristics: list[str]
     labels: list[str]
     report: Report | None = Field(description="Of the upload or append that made this version.")

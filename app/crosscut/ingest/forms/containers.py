@@ -4,7 +4,7 @@ import csv
 import gzip
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -12,10 +12,11 @@ from typing import IO
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from crosscut.ingest.forms.text import HEADER_LINES
-from crosscut.ingest.source import IsHeader
+from crosscut.ingest.schemas import FileFields
+from crosscut.ingest.source import HEADER, HeaderScore
 from crosscut.limits import Limits
 from crosscut.problems import ProblemError
-from crosscut_engine.names import listing
+from crosscut_engine.names import listing, quote
 
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 PIECE_BYTES = 8 * 2**20
@@ -28,13 +29,18 @@ class Upload:
     path: Path
     limits: Limits = field(default_factory=Limits)
     tick: Callable[[], None] = lambda: None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def opened_with(self, fields: FileFields) -> "Upload":
+        return replace(self, encoding=fields.encoding, sheet=fields.sheet)
 
     def start(self, size: int) -> bytes:
         with self.path.open("rb") as file:
             return file.read(size)
 
 
-def unpack(upload: Upload, is_header: IsHeader) -> None:
+def unpack(upload: Upload, score: HeaderScore) -> Upload:
     """Replace the file with the table that is in it, if it is a container."""
     if upload.start(2) == GZIP:
         with gzip.open(upload.path) as packed:
@@ -43,7 +49,9 @@ def unpack(upload: Upload, is_header: IsHeader) -> None:
         with zipfile.ZipFile(upload.path) as archive, archive.open(_only_table(archive)) as member:
             _write_out(upload, member)
     if upload.start(4) == OLD_EXCEL or (upload.start(4) == ZIP and _is_workbook(upload)):
-        _write_sheet(upload, is_header)
+        _write_sheet(upload, score)
+        return replace(upload, encoding=None)
+    return upload
 
 
 def _write_out(upload: Upload, packed: IO[bytes]) -> None:
@@ -78,16 +86,22 @@ def _is_workbook(upload: Upload) -> bool:
     return True
 
 
-def _write_sheet(upload: Upload, is_header: IsHeader) -> None:
+def _write_sheet(upload: Upload, score: HeaderScore) -> None:
     """As CSV, so that title lines, empty rows and stray words are met as they are there."""
     with upload.path.open("rb") as file:
         workbook = CalamineWorkbook.from_filelike(file)
-    every = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names)
+    names = workbook.sheet_names
+    if upload.sheet and not (names := [name for name in names if name.casefold() == upload.sheet.casefold()]):
+        detail = (
+            f"The workbook has no sheet {quote(upload.sheet)}. Set `sheet` to one of {listing(workbook.sheet_names)}."
+        )
+        raise ProblemError(422, detail)
+    every = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     sheets = [sheet for sheet in every if sheet.start]
-    tables = [sheet for sheet in sheets if any(map(is_header, islice(_rows(sheet), HEADER_LINES)))]
+    tables = [sheet for sheet in sheets if max(map(score, islice(_rows(sheet), HEADER_LINES))) >= HEADER]
     if len(tables) > 1:
-        names = listing([sheet.name for sheet in tables])
-        raise ProblemError(422, f"The workbook has {len(tables)} sheets of data: {names}. Save one of them alone.")
+        found = listing([sheet.name for sheet in tables])
+        raise ProblemError(422, f"The workbook has {len(tables)} sheets of data: {found}. Choose one with `sheet`.")
     with upload.path.open("w", encoding="utf-8", newline="") as text:
         writer = csv.writer(text)
         for sheet in (tables or sheets)[:1]:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from polars.exceptions import PanicException
+
 from crosscut.ahead import ahead
 from crosscut.ingest.forms.containers import Upload, unpack
 from crosscut.ingest.forms.text import open_text
 from crosscut.ingest.forms.typed import open_parquet, open_sas, open_stata
-from crosscut.ingest.source import Batch, IsHeader, Source
+from crosscut.ingest.source import Batch, HeaderScore, Source
 from crosscut.jobs.leases import INTERRUPTIONS
 from crosscut.problems import ProblemError
 from crosscut.store.failures import disk_full
@@ -17,12 +19,23 @@ from crosscut.store.failures import disk_full
 STATA = re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01")
 SAS = bytes(12) + bytes.fromhex("c2ea8160")
 SAS_TRANSPORT = b"HEADER RECORD***"
+NOT_READ = {
+    "R data files": rb"RD[ABX]\d\n|[ABX]\n\0\0\0",
+    "Feather and Arrow files": rb"ARROW1|FEA1",
+    "Python pickles": rb"\x80[\x02-\x05]",
+    "HDF5 files": rb"\x89HDF",
+    "MATLAB files": rb"MATLAB \d",
+    "SPSS files": rb"\$FL[23]",
+    "SQLite databases": rb"SQLite format",
+    "PDF files": rb"%PDF-",
+    "Archives other than zip and gzip": rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!",
+}
 
 
-def open_source(upload: Upload, is_header: IsHeader) -> Source:
+def open_source(upload: Upload, score: HeaderScore) -> Source:
     with parsing():
-        unpack(upload, is_header)
-        source = _open(upload, is_header)
+        upload = unpack(upload, score)
+        source = open_typed(upload) or open_text(upload.path, upload.encoding, score)
     limits = upload.limits
     limits.check("max_columns", len(source.header), "Remove some")
 
@@ -45,20 +58,29 @@ def parsing() -> Iterator[None]:
         yield
     except (ProblemError, MemoryError, *INTERRUPTIONS):
         raise
-    except Exception as error:
-        if disk_full(error):
+    except (Exception, PanicException) as error:
+        if isinstance(error, Exception) and disk_full(error):
             raise
-        cause = "it is not UTF-8 text" if isinstance(error, UnicodeDecodeError) else str(error)[:200]
-        detail = f"The file cannot be read: {cause}. Save it again as UTF-8 CSV, or as Parquet."
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise ProblemError(
+                422,
+                "The file is not UTF-8 text, or not in the `encoding` that was given. Set `encoding` to its own, such "
+                "as cp1252, gbk or utf-16, or save it again as UTF-8.",
+            ) from None
+        detail = f"The file cannot be read: {str(error)[:200]}. Save it again as UTF-8 CSV, or as Parquet."
         raise ProblemError(422, detail) from None
 
 
-def _open(upload: Upload, is_header: IsHeader) -> Source:
+def open_typed(upload: Upload) -> Source | None:
+    """None for a file that can only be text."""
     start = upload.start(16)
     if start.startswith(b"PAR1"):
         return open_parquet(upload.path)
     if STATA.match(start):
         return open_stata(upload.path)
     if start in (SAS, SAS_TRANSPORT):
-        return open_sas(upload.path, transport=start == SAS_TRANSPORT)
-    return open_text(upload.path, is_header)
+        return open_sas(upload.path, upload.encoding, transport=start == SAS_TRANSPORT)
+    for kind, pattern in NOT_READ.items():
+        if re.match(pattern, start):
+            raise ProblemError(422, f"{kind} are not read. Save the table as CSV or Parquet.")
+    return None

@@ -2,15 +2,17 @@
 
 import csv
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from crosscut.ingest.source import Batch, IsHeader, Source
+from crosscut.ingest.source import Batch, HeaderScore, Source
 from crosscut.problems import ProblemError
 from crosscut_engine.names import quote
 
@@ -19,18 +21,38 @@ HEADER_LINES, LINE_CHARACTERS = 50, 2**20
 BATCH_BYTES = 8 * 2**20
 
 
-def open_text(path: Path, is_header: IsHeader) -> Source:
-    with path.open(encoding="utf-8-sig") as text:
-        lines = list(islice(iter(lambda: text.readline(LINE_CHARACTERS), ""), HEADER_LINES))
+class Header(NamedTuple):
+    line: int  # its last, counted from 1
+    separator: str
+    cells: list[str]
+
+
+def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    with path.open(encoding=encoding or "utf-8") as text:
+        for line in iter(lambda: text.readline(LINE_CHARACTERS), ""):
+            yield line.removeprefix("\N{BYTE ORDER MARK}")
+
+
+def find_header(lines: list[str], score: HeaderScore) -> Header:
+    """Where no line has what a header needs, the nearest and widest stands in, so that a message can list it."""
     if not "".join(lines).strip():
         raise ProblemError(422, "The file is empty. It needs a header, and a row for each asset and month.")
-    readings = [
-        (number, separator, [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])])
-        for number, line in enumerate(lines, start=1)
-        for separator in SEPARATORS
-    ]
-    # Where no line has the date and asset columns, the first of the widest stands in, so that a message can list it.
-    line, separator, header = max(readings, key=lambda reading: (is_header(reading[2]), len(reading[2])))
+    starts = range(min(len(lines), HEADER_LINES))
+    readings = [_record(lines, start, separator) for start in starts for separator in SEPARATORS]
+    return max(readings, key=lambda reading: (score(reading.cells), len(reading.cells)))
+
+
+def _record(lines: list[str], start: int, separator: str) -> Header:
+    """A quoted cell may run over several lines. A title's stray quote runs on until the reader gives up."""
+    reader = csv.reader(islice(lines, start, start + HEADER_LINES), delimiter=separator)
+    with suppress(csv.Error):
+        cells = [" ".join(map(str.strip, cell.strip().split("\n"))) for cell in next(reader, [])]
+        return Header(start + reader.line_num, separator, cells)
+    return Header(start + 1, separator, [])
+
+
+def open_text(path: Path, encoding: str | None, score: HeaderScore) -> Source:
+    line, separator, header = find_header(list(islice(read_lines(path, encoding), HEADER_LINES)), score)
     names = [str(position) for position in range(len(header))]
 
     def batches(positions: list[int], plain: set[int]) -> Iterator[Batch]:
@@ -67,7 +89,13 @@ def open_text(path: Path, is_header: IsHeader) -> Source:
             for batch in arrow_csv.open_csv(
                 pa.input_stream(path, compression=None),
                 # Only the reader on one thread knows a bad row's number.
-                arrow_csv.ReadOptions(use_threads=False, block_size=BATCH_BYTES, skip_rows=line, column_names=names),
+                arrow_csv.ReadOptions(
+                    use_threads=False,
+                    block_size=BATCH_BYTES,
+                    skip_rows=line,
+                    column_names=names,
+                    encoding=encoding or "utf8",
+                ),
                 arrow_csv.ParseOptions(
                     delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
                 ),
