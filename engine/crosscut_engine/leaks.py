@@ -133,16 +133,16 @@ def describe(leaks: Sequence[Leak], target: str) -> str:
         when = "" if leak.since is None else f" in the year from {format_month(leak.since)}"
         return f"{leak.correlation:.2f}{when}"
 
-    found = ", ".join(f"{leak.subject} ({size(leak)})" for leak in leaks[:LISTED])
+    found, sizes = ", ".join(leak.subject for leak in leaks[:LISTED]), ", ".join(map(size, leaks[:LISTED]))
     return {
-        "level": f"By their mean monthly rank correlation, these give away the target {target}: {found}. "
-        "Real ones stay under 0.1.",
-        "change": f"The target {target} has a rank correlation with the change, into its own row, in {found}. "
-        "So it is the same month's return, and not the next one's.",
-        "earlier change": f"The target {target} has a rank correlation with the change, into the row before, in "
-        f"{found}. So it is an earlier month's return, and not the next one's.",
-        "overlap": f"The target {target} has a rank correlation of {size(leaks[0])} with its own value a month before. "
-        "So it spans several months, which overlap, or it repeats an earlier return.",
+        "level": f"These give away {target}: {found}. Their mean monthly rank correlation with it is {sizes}, and "
+        "real ones stay under 0.1.",
+        "change": f"The change into each row in {found} has a rank correlation of {sizes} with {target}, so that is "
+        "the same month's return, and not the next one's.",
+        "earlier change": f"The change into the row before in {found} has a rank correlation of {sizes} with {target}, "
+        "so that is an earlier month's return, and not the next one's.",
+        "overlap": f"From one month to the next, {target} has a rank correlation of {sizes} with itself. So it spans "
+        "several months, which overlap, or it repeats an earlier return.",
     }[leaks[0].kind]
 
 

@@ -31,7 +31,7 @@ class Leaks:
         if not (leaks := self._check.leaks()):
             return []
         target = self._reading.earner.singles.get("return", "")
-        found = describe(leaks, quote(target))
+        found = describe(leaks, f"the target {quote(target)}")
         largest = max(abs(leak.correlation) for leak in leaks)
         if self._appending and self._check.months < FEW_MONTHS and largest < self._plain:
             return [f"An unusual rank correlation may be one wild month, or a fault. {found} Check the file's timing."]

@@ -81,7 +81,8 @@ def require_same_spelling(held: Iterable[str], assets: Iterable[str]) -> None:
     for asset in held:
         if asset not in known and (TOTAL.fullmatch(asset) or CASH.fullmatch(asset)):
             raise ProblemError(422, f"The row {quote(asset)} is not an asset. Remove it: what is not listed is cash.")
-    if held and known and known.isdisjoint(held):
+    # A lone holding may simply have left the universe.
+    if len(held) > 1 and known and known.isdisjoint(held):
         raise ProblemError(
             422,
             f"None of the holdings is among the month's assets, so all would be sold. Compare {quote(held[0])} with "
