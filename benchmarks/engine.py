@@ -77,7 +77,7 @@ def linear_policy(yardstick: Path, device: torch.device) -> Iterator[Row]:
     panel = simulated_panel(yardstick, 420, *POLICY_SIZE)[0]
     sections, spec = (
         sections_of(panel, "rank"),
-        PolicySpec(kind="policy", network="linear", train_months=240, valid_months=60),
+        PolicySpec(kind="policy", network="linear", train_months=240, valid_months=60, costs=False, max_short=None),
     )
     fitted, ours = fit_policy(sections[:300], spec, device), timed(fit_policy, sections[:300], spec, device)
     earned = utility([score_policy(fitted, each.scores, None, spec) @ each.returns for each in sections[300:]])

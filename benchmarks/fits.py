@@ -59,7 +59,9 @@ def deep_policy(yardstick: Path) -> Iterator[Row]:
     panel = simulated_panel(yardstick, 420, *POLICY_SIZE)[0]
     months = [rows for _, rows in panel.groupby("date")]
     with one_core() as api:
-        ours = fit(api, pd.concat(months[:301]), kind="policy", train_months=240, valid_months=60)
+        ours = fit(
+            api, pd.concat(months[:301]), kind="policy", costs=False, max_short=None, train_months=240, valid_months=60
+        )
         export = zipfile.ZipFile(io.BytesIO(api.get("/v1/models/model/export").content))
     model = Model.from_arrays(
         safetensors.numpy.load(export.read("model.safetensors")), json.loads(export.read("model.json"))

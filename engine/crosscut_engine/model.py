@@ -138,8 +138,6 @@ class Model:
         if isinstance(spec, PremiaSpec):
             scored = score_premia(fitted, scores)
             return Prediction(known_at, rows, _by_asset(scored.sensitivities, rows, order), forecasts=scored.forecasts)
-        if spec.max_weight is not None and spec.max_weight < 1 / len(rows):
-            raise UnfittableError(f"{len(rows)} weights cannot sum to one with max_weight={spec.max_weight:g}.")
         sensitivities = _by_asset(weight_sensitivities(fitted, scores), rows, order)
         return Prediction(known_at, rows, sensitivities, weights=score_policy(fitted, scores, caps, spec))
 

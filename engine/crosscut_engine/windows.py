@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from crosscut_engine.counts import Counts
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.months import format_month
-from crosscut_engine.policy.planning import POLICY_REFIT_MONTHS, resolve_policy
+from crosscut_engine.policy.planning import POLICY_REFIT_MONTHS, no_window_remedy, resolve_policy
 from crosscut_engine.specs import PolicySpec, PremiaSpec, Spec
 
 # The calendar month, counted from 0, of the last return in a year's window.
@@ -47,15 +47,15 @@ def schedule(spec: Spec, first_month: int, closed: Sequence[int]) -> list[Window
     if isinstance(spec, PremiaSpec):
         windows = _premia_windows(spec, first_month, closed)
         need = f"window_months={spec.fitted_months} ending on a refit={spec.refit} boundary"
-        remedy = "lower window_months, or set refit to month"
+        remedy = "Upload a longer panel, lower window_months, or set refit to month."
     else:
         windows = _policy_windows(spec, closed)
         need = f"train_months={spec.train_months} followed by valid_months={spec.valid_months}"
-        remedy = "lower train_months or valid_months"
+        remedy = no_window_remedy(closed)
     if not windows:
         raise UnfittableError(
             f"There is no window to fit. The spec needs {need}, and the panel has {len(closed)} months with returns, "
-            f"from {format_month(closed[0])} to {format_month(closed[-1])}. Upload a longer panel, {remedy}."
+            f"from {format_month(closed[0])} to {format_month(closed[-1])}. {remedy}"
         )
     return windows
 

@@ -10,7 +10,7 @@ from crosscut_engine.policy.accounting import Holding, account, net_returns
 from crosscut_engine.policy.benchmarks import benchmark_weights
 from crosscut_engine.policy.fit import _prepare, fit_policy, score_policy, weight_sensitivities
 from crosscut_engine.policy.interpretation import dependence, returns_without
-from crosscut_engine.policy.linear import lasso_path
+from crosscut_engine.policy.linear import lasso_path, mean_variance
 from crosscut_engine.policy.portfolio import earned
 from crosscut_engine.policy.surrogate import surrogates
 from crosscut_engine.policy.utility import realised_utility
@@ -34,7 +34,9 @@ def test_the_linear_path_meets_its_optimality_conditions():
     random = np.random.default_rng(0)
     managed, benchmark = random.normal(0.002, 0.01, (120, 9)), random.normal(0.006, 0.04, 120)
     covariance = np.cov(managed.T, benchmark, ddof=0)
-    penalties, path = lasso_path(managed, benchmark, gamma=5)
+    gains, risks = mean_variance(managed, benchmark, gamma=5)
+    penalties = np.abs(gains).max() * np.geomspace(1, 3e-3, 20)
+    path = lasso_path(gains, risks, penalties)
     assert not path[0].any()
     for penalty, slopes in zip(penalties, path, strict=True):
         gradient = managed.mean(axis=0) - 5 * covariance[:9] @ np.append(slopes, 1)

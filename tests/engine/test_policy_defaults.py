@@ -9,8 +9,9 @@ import pytest
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.policy.fit import fit_policy, score_policy
 from crosscut_engine.policy.invariants import broken_invariant
-from crosscut_engine.policy.planning import check_policy, no_window_remedy, resolve_policy
+from crosscut_engine.policy.planning import check_policy, resolve_policy
 from crosscut_engine.specs import PolicySpec
+from crosscut_engine.windows import schedule
 
 
 def counts(assets=100, spreads_from=60):
@@ -83,5 +84,7 @@ def test_returns_that_are_all_equal_leave_weights_that_keep_the_spec(market, fie
 
 
 def test_a_quarterly_panel_is_told_that_it_needs_every_month():
-    assert "3 months apart" in no_window_remedy(range(0, 240, 3))
-    assert "longer panel" in no_window_remedy(range(20))
+    spec = PolicySpec(kind="policy", train_months=42, valid_months=11)
+    for closed, remedy in ((range(0, 240, 3), "3 months apart.*has every month"), (range(20), "longer panel")):
+        with pytest.raises(UnfittableError, match=remedy):
+            schedule(spec, 0, closed)

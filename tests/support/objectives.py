@@ -1,11 +1,14 @@
 """Small objectives in float64, on any device, that between them use every branch of a training step."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
 from crosscut_engine.arrays import CrossSection
 from crosscut_engine.networks.members import Member, Wiring
 from crosscut_engine.policy.fit import _prepare
+from crosscut_engine.policy.folds import CrossFitted, Folds
 from crosscut_engine.policy.portfolio import Month, Portfolio
 from crosscut_engine.premia.regression import Regression, Rows
 from crosscut_engine.simulation import simulate
@@ -39,10 +42,17 @@ def portfolio(device, **spec):
     return Portfolio(months, months, spec, 1, WIRING, np.linspace(-1, 1, 8), input_dropout=0.1 * spec.long_only)
 
 
+def cross_fitted(device, **spec):
+    folds = Folds(np.arange(30) // 6, np.ones((5, 6), dtype=bool), WIRING.pairs, np.ones((5, 2), dtype=bool))
+    plain = replace(portfolio(device, **spec), linear=np.zeros(6))
+    return replace(CrossFitted.of(plain, folds), valid=plain.valid, linear=np.tile(np.linspace(-1, 1, 8), (5, 1)))
+
+
 CASES = [
     (regression, {}),
     (regression, {"estimator": "nn-w1-j1j2", "batch_norm": True, "dropout": True}),
     (portfolio, {"max_weight": 0.05, "max_short": None}),
     (portfolio, {"max_weight": 0.05, "long_only": True, "utility": {"name": "crra"}}),
     (portfolio, {"max_weight": 0.08, "max_short": 0.3, "costs": 0.002}),
+    (cross_fitted, {"max_weight": 0.08, "max_short": 0.3, "costs": 0.002}),
 ]

@@ -9,22 +9,21 @@ import torch
 
 from crosscut_engine.arrays import CrossSection, Flags, Floats, Integers, columns_of, varies
 from crosscut_engine.errors import UnfittableError
-from crosscut_engine.fitted import Fitted, Inputs, describe_screen
+from crosscut_engine.fitted import EXACT, Fitted, Inputs, describe_screen
 from crosscut_engine.networks.devices import CPU
 from crosscut_engine.networks.members import Wiring
 from crosscut_engine.networks.search import seed_for
+from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Tick, no_tick
 from crosscut_engine.policy import recipes
 from crosscut_engine.policy.benchmarks import benchmark_weights
-from crosscut_engine.policy.linear import most_cautious
+from crosscut_engine.policy.ensemble import cross_fitted
+from crosscut_engine.policy.folds import CrossFitted, screen_folds
 from crosscut_engine.policy.planning import require_room
 from crosscut_engine.policy.portfolio import Month, Portfolio, policy_weights
 from crosscut_engine.policy.trading import rebalances
-from crosscut_engine.screen import Screened, evidence, screen
 from crosscut_engine.specs import PolicySpec
 
-# A tilt fitted in sample is too large out of sample, so the validation months may scale it down.
-SCALES = np.linspace(0.1, 1, 10).round(1).tolist()
 # What each of a window's seeds is for.
 MEMBERS, BATCHES = range(2)
 
@@ -36,61 +35,50 @@ def fit_policy(
     tick: Tick = no_tick,
     groups: Integers | None = None,
 ) -> Fitted:
-    """Fit a window's closed months, given oldest first. The last `valid_months` calendar months validate.
+    """Fit a window's closed months, given oldest first.
 
     `groups` numbers each characteristic's group, from 0, for a first layer that is split.
     """
     assert spec.valid_months is not None
-    last = sections[-1].month
-    split = sum(section.month <= last - spec.valid_months for section in sections)
+    paper = spec.network == "deep" and not spec.screen
+    outright = paper or (spec.network == "linear" and spec.penalty is not None)
+    # A policy that is asked for outright keeps the last `valid_months` calendar months out of training.
+    split = sum(not outright or section.month <= sections[-1].month - spec.valid_months for section in sections)
     if split < 2:
         raise UnfittableError("Only one of its training months has returns. Raise train_months.")
     inputs, months = _prepare(sections, split, spec, device, tick)
     count = len(inputs.scale)
-    seeds = [seed_for(spec.seed, last, MEMBERS, number) for number in range(recipes.SEEDS)]
+    # Every window of a model starts at the same month, so all have the same seeds, and a refit changes only the data.
+    first = sections[0].month
+    seeds = [seed_for(spec.seed, first, MEMBERS, number) for number in range(recipes.SEEDS)]
     masks = _group_masks(np.zeros(count, dtype=int) if groups is None else groups[inputs.used])
-    plain = Portfolio(
-        months[:split],
-        months[split:],
-        spec,
-        seed_for(spec.seed, last, BATCHES),
-        Wiring(masks),
-        np.zeros(count),
-        tick=tick,
+    # Only the paper's network needs noise in its batches, for its dropout. Elsewhere the seed should matter little.
+    batch_seed = seed_for(spec.seed if paper else 0, first, BATCHES)
+    portfolio = Portfolio(
+        months[:split], months[split:], spec, batch_seed, Wiring(masks, skip=not paper), np.zeros(count), tick=tick
     )
-    details: dict[str, Any] = {"train_months": split, "valid_months": len(months) - split}
+    details: dict[str, Any] = {"train_months": split, "valid_months": len(months) - split, "scale": 1.0}
 
-    deep = spec.network == "deep" and count > 0
-    if deep and not spec.screen:
-        candidates = [recipes.paper_network(replace(plain, wiring=Wiring(masks, skip=False)), seeds)]
+    if not count:
+        policy = recipes.Policy("benchmark", [Stack.linear(np.zeros((1, 0)), EXACT)], 0.0, {}, {"scale": 0.0})
+    elif paper:
+        policy = recipes.paper_network(portfolio, seeds)
+    elif outright:
+        policy = recipes.fixed_linear(portfolio)
     else:
-        candidates = [recipes.linear_policy(plain)]
-    if deep and spec.screen:
-        screened = _screen(sections[:split], inputs, tick)
-        details["screen"] = describe_screen(screened, inputs)
-        wired = replace(plain, wiring=Wiring(masks & screened.passed, screened.pairs))
-        if len(screened.pairs):
-            candidates.append(recipes.linear_policy(wired))
-        if screened.passed.any():
-            candidates.append(recipes.network_on_top(wired, candidates[-1], seeds))
-    # A policy that the spec asks for outright is served as it is. Any other has to beat the benchmark.
-    if spec.penalty is None and candidates[0].form != "paper":
-        candidates.insert(0, recipes.benchmark_policy(plain))
-
-    utilities = np.vstack([recipes.validation_utilities(plain, candidate.networks) for candidate in candidates])
-    chosen, scale = candidates[most_cautious(utilities)], 1.0
-    if chosen.form in ("pairs", "network"):
-        by_scale = recipes.validation_utilities(plain, [recipes.scaled(net, SCALES) for net in chosen.networks])
-        scale = SCALES[int(by_scale.mean(axis=1).argmax())]
-    in_training = plain.ensemble_returns([recipes.scaled(net, [scale]) for net in chosen.networks], validation=False)
-    details |= chosen.details | {
-        "form": chosen.form,
-        "penalty": chosen.penalty,
-        "scale": scale,
-        "validation_utility": {c.form: float(row.mean()) for c, row in zip(candidates, utilities, strict=True)},
-        "training_volatility": float(in_training.std()),
+        folds = screen_folds(sections, inputs, spec, tick)
+        policy = cross_fitted(CrossFitted.of(portfolio, folds), seeds)
+        # Every month is trained on by some members, and validates another.
+        details["valid_months"] = len(months)
+        if spec.network == "deep":
+            details["screen"] = describe_screen(folds.together, inputs)
+    details |= policy.details | {
+        "form": policy.form,
+        "penalty": policy.penalty,
+        "validation_utility": policy.validation_utility,
+        "training_volatility": _training_volatility(portfolio, policy.networks),
     }
-    return Fitted(inputs, recipes.served(chosen, scale), inputs.used, details)
+    return Fitted(inputs, policy.networks, inputs.used, details)
 
 
 def score_policy(fitted: Fitted, scores: Floats, market_cap: Floats | None, spec: PolicySpec) -> Floats:
@@ -143,17 +131,13 @@ def _trading(sections: Sequence[CrossSection], spec: PolicySpec) -> Sequence[tup
     return list(rebalances(quotes))
 
 
+def _training_volatility(portfolio: Portfolio, networks: Sequence[Stack]) -> float:
+    single = [replace(net, parameters=net.parameters.float()).to(portfolio.device) for net in networks]
+    return float(portfolio.ensemble_returns(single, validation=False).std())
+
+
 def _group_masks(groups: Integers) -> Flags:
     """(units, inputs): the first layer's units are dealt out to the groups in turn (appendix A.2)."""
     present, groups = np.unique(groups, return_inverse=True)
     units = np.arange(recipes.FIRST_WIDTH if len(present) > 1 else 1)
     return (units % max(len(present), 1))[:, None] == groups
-
-
-def _screen(train: Sequence[CrossSection], inputs: Inputs, tick: Tick) -> Screened:
-    found = []
-    for section in train:
-        rows = np.isfinite(section.returns)
-        found.append(evidence(inputs(section.scores[rows]), section.returns[rows]))
-        tick()
-    return screen(found, len(inputs.scale))

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -72,33 +72,44 @@ class Portfolio:
     def __post_init__(self) -> None:
         self.device = self.train[0].x.device
         self.batch_rows = max(len(month.x) for month in self.train)
-        self._lead = int(bool(self.train[0].trading))
+        # With costs, a run of months needs the month before it, for the holdings that it starts from.
+        self.lead = int(bool(self.train[0].trading))
 
     def start(self, members: Sequence[Member]) -> tuple[Stack, State]:
+        return self.start_from(members, self.wiring, self.linear)
+
+    def start_from(self, members: Sequence[Member], wiring: Wiring, linear: Floats) -> tuple[Stack, State]:
         like = self.train[0].x
-        stack = Stack.start(members, self.wiring, self.linear, like)
-        recent = self.returns(Stack.linear(self.linear[None], like, self.wiring.pairs), self.train[-MEAN_MEMORY:])
-        return stack, {
+        recent = self.returns(Stack.linear(np.atleast_2d(linear), like, wiring.pairs), self.train[-MEAN_MEMORY:])
+        return Stack.start(members, wiring, linear, like), {
             "l1": like.new_tensor([member.weight_l1 for member in members]),
-            "mean": recent.mean().repeat(len(members)),
+            "mean": recent.mean(dim=1).expand(len(members)).clone(),
         }
+
+    def batch(self, start: int, stop: int) -> Batch:
+        """The training months from `start` to before `stop`, after the one that gives their holdings, if any."""
+        return tuple(chain.from_iterable(month.flat() for month in self.train[start - self.lead : stop]))
 
     def steps(self, epoch: int) -> list[Step]:
         random = np.random.default_rng([self.seed, epoch])
-        length = RUN_MONTHS if self._lead else 1
-        runs = [self.train[at - self._lead : at + length] for at in range(self._lead, len(self.train), length)]
-        batches: list[Batch] = [tuple(chain.from_iterable(month.flat() for month in run)) for run in runs]
+        length = RUN_MONTHS if self.lead else 1
+        batches = [self.batch(at, at + length) for at in range(self.lead, len(self.train), length)]
+        # Sorting on one draw for each batch keeps the batches that two windows share in the same order.
+        order = random.random(len(batches)).argsort()
         if self.input_dropout:
             # Each batch takes its own rows of one table of noise.
             kept = random.random((2 * self.batch_rows, self.train[0].x.shape[1])) >= self.input_dropout
             noise = self.train[0].x.new_tensor(kept / (1 - self.input_dropout))
             starts = random.integers(self.batch_rows, size=len(batches))
             batches = [(*batch, noise[at : at + self.batch_rows]) for batch, at in zip(batches, starts, strict=True)]
-        steps = max(math.ceil(len(runs) * length / MONTHS_PER_STEP), min(MIN_STEPS, len(runs)))
-        parts = np.array_split(random.permutation(len(runs)), steps)
-        return [[batches[run] for run in part] for part in parts]
+        steps = max(math.ceil(len(batches) * length / MONTHS_PER_STEP), min(MIN_STEPS, len(batches)))
+        return [[batches[run] for run in part] for part in np.array_split(order, steps)]
 
     def loss(self, stack: Stack, state: State, *batch: Tensor) -> Tensor:
+        return self.monthly_losses(stack, state, batch).sum(dim=1)
+
+    def monthly_losses(self, stack: Stack, state: State, batch: Batch) -> Tensor:
+        """The loss (members, months) of a batch, with the penalty charged in each month."""
         size = len(self.train[0].flat())
         months = [
             Month(batch[at], batch[at + 1], batch[at + 2], batch[at + 3 : at + size])
@@ -113,11 +124,7 @@ class Portfolio:
         layers = stack.layers()
         penalised = [layers.skip, layers.products] if self.wiring.skip else [*layers.weights, layers.readout]
         norm = torch.cat([part.flatten(1) for part in penalised], dim=1).abs().sum(dim=1)
-        return returns.shape[1] * state["l1"] * norm - utilities.sum(dim=1)
-
-    def without_costs(self) -> Self:
-        train, valid = ([month._replace(trading=()) for month in months] for months in (self.train, self.valid))
-        return replace(self, train=train, valid=valid)
+        return (state["l1"] * norm).unsqueeze(1) - utilities
 
     def settle(self, stack: Stack) -> Stack:
         return stack
@@ -139,7 +146,7 @@ class Portfolio:
 
     @property
     def _validation(self) -> list[Month]:
-        return [*self.train[len(self.train) - self._lead :], *self.valid]
+        return [*self.train[len(self.train) - self.lead :], *self.valid]
 
 
 def stack_slopes(stack: Stack) -> Floats:

@@ -10,7 +10,7 @@ from crosscut_engine.specs.premia import Penalty, PremiaSpec, Search, Universe
 
 # Raise it when a spec gains a field, and say below what that field was for the models that were stored without it.
 SPEC_FORMAT = 2
-ADDED_FIELDS: dict[int, dict[str, dict[str, Any]]] = {2: {"premia": {"history": False}, "policy": {}}}
+ADDED_FIELDS: dict[int, dict[str, dict[str, Any]]] = {2: {"premia": {"history": False}, "policy": {"hard_cap": True}}}
 
 UTILITIES: dict[str, type[BaseModel]] = {"mean_variance": MeanVariance, "crra": Crra, "loss_aversion": LossAversion}
 
