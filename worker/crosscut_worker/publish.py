@@ -1,4 +1,4 @@
-"""The last stage of a fit: account for a policy's returns, and make the version visible whole."""
+"""The last stage of a fit: check its outputs, account for a policy's returns, and make the version visible whole."""
 
 from sqlalchemy import update
 from sqlalchemy.orm import Session
@@ -12,16 +12,18 @@ from crosscut.store.clock import Now
 from crosscut.store.tables import Document, ModelVersion, Output
 from crosscut_engine.policy.accounting import Holding, account
 from crosscut_engine.specs import PolicySpec
+from crosscut_worker.invariants import check_version, check_weights
 from crosscut_worker.outputs import find_outputs, libraries
 
 
 def run(service: Service, lease: Lease) -> Commit:
     plan, ledger = plan_of(service.store, lease.job_id), None
+    check_version(lease, plan)
     with service.store.read() as session:
         windows = find_outputs(session, plan.fits.values())
     if isinstance(plan.spec, PolicySpec):
         with BlockWriter(service.store) as blocks:
-            ledger = blocks.add_array(account(_holdings(lease, plan, windows)))
+            ledger = blocks.add_array(account(_holdings(lease, plan, plan.spec, windows)))
     environment = _environment([window.details for window in windows.values()])
 
     def commit(session: Session) -> None:
@@ -40,13 +42,14 @@ def _environment(windows: list[Document]) -> Document:
     }
 
 
-def _holdings(lease: Lease, plan: Plan, windows: dict[str, Output]) -> list[Holding]:
+def _holdings(lease: Lease, plan: Plan, spec: PolicySpec, windows: dict[str, Output]) -> list[Holding]:
     parts, holdings = [part for part in plan.parts() if part.role == "weights"], []
     with lease.store.read() as session:
         outputs = find_outputs(session, parts)
         weights = read_arrays(session, [outputs[part.key].block for part in parts])
     for part, held in lease.each(zip(parts, weights, strict=True)):
         month = ModelMonth(lease.store, plan, part.month)
+        check_weights(month, held[:, 0], spec)
         volatility = windows[plan.fits[part.known_at].key].details["fit"]["training_volatility"]
         market = month.returns, month.market_cap, month.half_spread
         holdings.append(Holding(part.month, month.ids, held[:, 0], *market, volatility))
