@@ -3,10 +3,14 @@
 from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
+import pandas as pd
+from anyio.from_thread import start_blocking_portal
 from fastapi.testclient import TestClient
 
 from crosscut.jobs.broker import QUEUES
 from crosscut.jobs.queue import queues_with_work
+from crosscut.store.tables import Base
 from crosscut_worker.runner import drain
 from tests.support import servers
 from tests.support.panels import simulated_frame
@@ -30,13 +34,27 @@ def small_frame(seed=0):
     return simulated_frame(months=16, assets=40, seed=seed)
 
 
+def factor_file(scale=1):
+    """A factor and a risk-free rate for every month of `small_frame`."""
+    earned = pd.period_range("2010-01", "2011-04", freq="M").astype(str)
+    factors = pd.DataFrame({"date": earned, "market": scale * np.sin(range(16)) / 20, "RF": 0.001})
+    return factors.to_csv(index=False).encode()
+
+
 class Inline(servers.Api):
     """It has the helpers of `servers.Api`. Waiting for a job runs all the work that is queued."""
 
     def __init__(self, client: TestClient, url):
         super().__init__(0, {"database_url": url})
         self.service = client.app.state.service
-        self.request = client.request
+        self.request, self.transport = client.request, client._transport
+
+    def reset(self):
+        """Forget everything but the key."""
+        with self.service.store.write() as session:
+            for table in reversed(Base.metadata.sorted_tables):
+                if table.name != "keys":
+                    session.execute(table.delete())
 
     def work(self, *queues):
         while waiting := set(queues_with_work(self.service.store)) & set(queues or QUEUES):
@@ -50,5 +68,7 @@ class Inline(servers.Api):
 
 @contextmanager
 def inline_service(url, folder, **settings):
-    with servers.api_alone(url, folder, device="cpu", **settings) as client:
+    # One event loop takes every request, as in a real process.
+    with servers.api_alone(url, folder, device="cpu", **settings) as client, start_blocking_portal() as client.portal:
+        client.app.state.service.broker.wake = lambda _: None
         yield Inline(client, url)

@@ -19,4 +19,8 @@ def is_open(path: str) -> bool:
 def role_for(method: str, path: str) -> Role:
     if FOR_ADMINS.match(path):
         return "admin"
-    return "reader" if method == "GET" or (method == "POST" and STORES_NOTHING.fullmatch(path)) else "analyst"
+    return "reader" if stores_nothing(method, path) else "analyst"
+
+
+def stores_nothing(method: str, path: str) -> bool:
+    return method == "GET" or (method == "POST" and STORES_NOTHING.fullmatch(path) is not None)

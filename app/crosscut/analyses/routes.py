@@ -22,7 +22,7 @@ from crosscut.web.lists import ListQuery, Page, page
 from crosscut.web.queries import TableQuery
 from crosscut.web.replies import AnyColumns, table_of
 from crosscut.web.tables import table_reply
-from crosscut_engine.months import format_month
+from crosscut_engine.months import format_month, parse_month
 from crosscut_engine.names import position_of, quote
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
@@ -79,6 +79,8 @@ def read_analysis(
 ) -> Response:
     """One of a finished analysis's tables. Its columns depend on the kind, and `meta.tables` names the others."""
     with service.store.read() as session:
+        # This binds the request to the model that has the name now, before anything is read from it.
+        MODELS.find(session, name)
         analysis, state, number = _find(session, name, id, query.version)
         if state != "succeeded":
             raise ProblemError(409, f"The analysis is not finished. See GET /v1/jobs/{id}?wait=60.")
@@ -93,6 +95,7 @@ def read_analysis(
             raise ProblemError(
                 422, f"Table {quote(chosen)} has no months. Give `from` and `to` in the analysis itself."
             )
+        query.require_any(list(map(parse_month, table["month"].unique())), f"Table {quote(chosen)} has rows")
         first, last = (pl.lit(format_month(month)) for month in query.span)
         table = table.filter(pl.col("month").is_between(first, last))
     return table_reply(request, query, table, served.meta(analysis=analysis.request, table=chosen, tables=tables))

@@ -63,7 +63,6 @@ def submit_analysis(submitter: Submitter, name: str, version: int | None, reques
     order = Order("analysis", MODELS, name, [work])
 
     def register(session: Session) -> Document:
-        MODELS.find(session, name, lock=True)
         session.add(Analysis(job_id=order.id, version_id=served.version.id, kind=request.kind, request=stored))
         return {"model": name, "version": served.version.number, "url": f"{MODELS.path(name)}/analyses/{order.id}"}
 

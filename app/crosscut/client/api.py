@@ -9,6 +9,7 @@ from crosscut.client.jobs import Document
 from crosscut.client.results import ResultsClient
 from crosscut.client.tables import Frame, records
 from crosscut.client.transport import Route, fields_of
+from crosscut.client.warning import pass_on_header
 
 Folder = Literal["panels", "factors", "models"]
 
@@ -48,8 +49,12 @@ class Client(ResultsClient):
         spec = {**(spec or {}), **fields}
         return self._run(["models"], wait, idempotency_key, json={"name": model, "panel": panel, "spec": spec})
 
-    def refit(self, model: str, /, *, wait: bool = True, idempotency_key: str | None = None) -> Document:
-        return self._run(["models", model, "refits"], wait, idempotency_key)
+    def refit(
+        self, model: str, /, *, retrain: bool = False, wait: bool = True, idempotency_key: str | None = None
+    ) -> Document:
+        """With `retrain`, the windows that an earlier release's method fitted are fitted again too."""
+        query = {"retrain": True} if retrain else {}
+        return self._run(["models", model, "refits"], wait, idempotency_key, params=query)
 
     def estimate_betas(
         self, name: str, panel: str, /, *, wait: bool = True, idempotency_key: str | None = None, **fields: Any
@@ -81,6 +86,7 @@ class Client(ResultsClient):
     def export(self, model: str, file: str | Path, /, *, version: int | None = None) -> None:
         """Save a zip archive of `model.safetensors` and `model.json`."""
         reply = self.transport.send("GET", ["models", model, "export"], params=fields_of({"version": version}))
+        pass_on_header(reply)
         Path(file).expanduser().write_bytes(reply.content)
 
     def _send_files(

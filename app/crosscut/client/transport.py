@@ -11,7 +11,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from crosscut.client.address import Address
 from crosscut.client.errors import CrosscutError, RequestError, UnreachableError
-from crosscut.client.warning import pass_on
+from crosscut.client.warning import pass_on, pass_on_header
 
 # What the service, or a proxy in front of it, answers while it restarts.
 PASSING = (502, 503, 504)
@@ -83,7 +83,7 @@ class Transport:
         """A body as it arrives. Once part of it is out, the request cannot be retried."""
         response = self.send(method, path, stream=True, **parts)
         try:
-            pass_on(json.loads(response.headers.get("crosscut-warnings", "[]")))
+            pass_on_header(response)
             yield from response.iter_bytes()
         except httpx.RequestError as error:
             raise self._unreachable(error) from None

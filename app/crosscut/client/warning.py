@@ -1,8 +1,11 @@
 """The service's warnings, as Python's."""
 
 import inspect
+import json
 import warnings
 from collections.abc import Iterable
+
+import httpx
 
 
 def pass_on(messages: Iterable[str]) -> None:
@@ -12,3 +15,8 @@ def pass_on(messages: Iterable[str]) -> None:
         frame, level = frame.f_back, level + 1
     for message in messages:
         warnings.warn(message, stacklevel=level)
+
+
+def pass_on_header(response: httpx.Response) -> None:
+    """For a body that is not parsed, or that has no `meta`."""
+    pass_on(json.loads(response.headers.get("crosscut-warnings", "[]")))

@@ -78,7 +78,7 @@ def fit(
 @app.command()
 @remote
 @following
-@taking("idempotency_key")
+@taking("retrain", "idempotency_key")
 def refit(api: Client, model: Name, **options: Any) -> Document:
     """Make a model's next version, on its panel's newest."""
     return api.refit(model, wait=False, **options)

@@ -42,6 +42,7 @@ OTHERS = {
     "restate": Field(bool, "Let the file change stored months."),
     "allow_gap": Field(bool, "Accept a file that skips a month."),
     "idempotency_key": Field(str, "Running the command again with the same key gives the same job."),
+    "retrain": Field(bool, "Also fit again the windows that an earlier release's method fitted."),
     "version": Field(int, "By default, the pinned or else the newest one."),
     "characteristic": Field(list[str], "Repeat it for several. By default, all."),
     "by": Field(str, "size, or one of the panel's labels."),

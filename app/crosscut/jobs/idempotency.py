@@ -1,8 +1,12 @@
-"""`Idempotency-Key`: a request that is sent again gets the job that it made the first time."""
+"""`Idempotency-Key`: a request that is sent again gets the job that it made the first time.
+
+A refit asks for the newest data, so once that has changed, the same request is no longer a repeat.
+"""
 
 import hashlib
 import json
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Depends, Header, Request
@@ -10,6 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 from starlette.datastructures import FormData
 
+from crosscut.catalogue.freshness import is_overtaken
 from crosscut.jobs.lifecycle import describe_job
 from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Submitter
@@ -44,9 +49,9 @@ async def _submitter(
         content = _document(await request.body())
     asked = json.dumps([request.url.path, sorted(request.query_params.multi_items()), content], sort_keys=True)
     submitter = Submitter(service, act, idempotency_key, hashlib.sha256(asked.encode()).hexdigest())
-    await run_in_threadpool(_refuse_repeat, submitter)
+    overtaken = await run_in_threadpool(_refuse_repeat, submitter)
     try:
-        yield submitter
+        yield replace(submitter, supersedes=overtaken)
     except (ProblemError, InputError):
         # Two sendings may have raced, and the other one won.
         await run_in_threadpool(_refuse_repeat, submitter)
@@ -72,16 +77,20 @@ def _document(body: bytes) -> object:
         return body.hex()
 
 
-def _refuse_repeat(submitter: Submitter) -> None:
+def _refuse_repeat(submitter: Submitter) -> str | None:
+    """Returns the id of the key's job, if that is a refit which newer data has overtaken."""
     with submitter.service.store.read() as session:
         job = session.scalar(
             select(Job).filter_by(submitted_by=submitter.act.actor, idempotency_key=submitter.idempotency_key)
         )
         if job and job.fingerprint == submitter.fingerprint:
+            if is_overtaken(session, job):
+                return job.id
             raise RepeatedError(describe_job(session, job.id))
     if job:
         key = quote(submitter.idempotency_key)
         raise ProblemError(422, f"The Idempotency-Key {key} made job {job.id}, from another request. Use a new key.")
+    return None
 
 
 SubmitterDep = Annotated[Submitter, Depends(_submitter, scope="function")]

@@ -19,8 +19,8 @@ from crosscut.jobs.workers import ALIVE
 from crosscut.problems import ProblemError
 from crosscut.store.clock import Now
 from crosscut.store.database import AnyRow
-from crosscut.store.resources import RESOURCES
-from crosscut.store.tables import Document, Job, Unit, Worker
+from crosscut.store.resources import RESOURCES, first_deleted
+from crosscut.store.tables import Document, Job, JobInput, Unit, Worker
 from crosscut_engine.names import quote
 
 
@@ -51,6 +51,11 @@ def create_job(session: Session, job: Job, stages: Sequence[Sequence[Work]]) -> 
 
 def active_jobs(session: Session, *subjects: str) -> list[str]:
     return list(session.scalars(select(Job.id).where(Job.subject.in_(subjects), Job.state.in_(ACTIVE))))
+
+
+def active_readers(session: Session, path: str) -> list[str]:
+    """The unfinished jobs of other subjects that read this one."""
+    return list(session.scalars(select(Job.id).join(JobInput).where(JobInput.path == path, Job.state.in_(ACTIVE))))
 
 
 def require_idle(session: Session, *subjects: str) -> None:
@@ -124,10 +129,15 @@ def cancel_job(session: Session, job_id: str) -> None:
 
 
 def retry_job(session: Session, job_id: str) -> set[Queue]:
+    # As in a deletion, what the job reads is locked before the job is.
+    inputs = session.scalars(select(JobInput).filter_by(job_id=job_id))
+    deleted = first_deleted(session, {each.path: each.created_at for each in inputs}, lock=True)
     job = find_job(session, job_id, lock=True)
     if job.state not in ("failed", "cancelled"):
         raise ProblemError(409, f"The job's state is {job.state}. Only a failed or cancelled job can be retried.")
     if job.kind == "upload":
         raise ProblemError(409, "An upload that does not succeed stores nothing, not even its file. Upload it again.")
+    if deleted:
+        raise ProblemError(409, f"The job reads {deleted}, which has been deleted since. Send its request again.")
     job.state, job.error, job.ended_at = "queued", None, None
     return advance(session, job)

@@ -10,7 +10,7 @@ from crosscut.jobs.schemas import ACTIVE
 from crosscut.problems import ProblemError
 from crosscut.store.clock import Now
 from crosscut.store.database import Store
-from crosscut.store.tables import Job, Unit
+from crosscut.store.tables import Job, JobInput, Unit
 
 MAX_LOST_LEASES = 3
 TURN_SECONDS = 3600
@@ -19,14 +19,17 @@ TURN_SECONDS = 3600
 def claim(store: Store, queue: Queue, seconds: float) -> Lease | None:
     """Keys take turns, and so do one key's jobs, so that a long fit starves nobody."""
     ahead = aliased(Unit)
-    blocked = exists().where(ahead.lane == Unit.lane, ahead.id < Unit.id, ahead.state.in_(("queued", "running")))
+    unfinished = ahead.id < Unit.id, ahead.state.in_(("queued", "running"))
+    in_own_lane = exists().where(ahead.lane == Unit.lane, *unfinished)
+    # A panel's append needs the risk-free rate that was sent before it, whichever process takes that.
+    in_input_lane = exists().where(JobInput.job_id == Unit.job_id, ahead.lane == JobInput.path, *unfinished)
     recent = select(Job.submitted_by, func.max(Job.served_at).label("at")).where(Job.served_at > Now() - TURN_SECONDS)
     turns = recent.group_by(Job.submitted_by).subquery()
     first = (
         select(Unit.id)
         .join(Job, Job.id == Unit.job_id)
         .outerjoin(turns, turns.c.submitted_by == Job.submitted_by)
-        .where(Unit.state == "queued", Unit.queue == queue, ~blocked)
+        .where(Unit.state == "queued", Unit.queue == queue, ~in_own_lane, ~in_input_lane)
         .order_by(turns.c.at.nulls_first(), Job.served_at.nulls_first(), Unit.id)
         .limit(1)
     )

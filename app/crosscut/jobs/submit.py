@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import exists, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -18,8 +18,9 @@ from crosscut.limits import Limits
 from crosscut.problems import ProblemError
 from crosscut.service import Service
 from crosscut.store.failures import STORE_ERRORS
-from crosscut.store.resources import Resource
-from crosscut.store.tables import Document, Job, Owner, Version
+from crosscut.store.resources import Resource, first_deleted
+from crosscut.store.sightings import sightings
+from crosscut.store.tables import Document, Job, JobInput, Owner, Version
 from crosscut_engine.names import quote
 
 log = logging.getLogger(__name__)
@@ -50,10 +51,20 @@ class Submitter:
     act: Act
     idempotency_key: str | None = None
     fingerprint: str | None = None
+    supersedes: str | None = None  # the job that has the key now, and gives it up to the new one
 
     def submit(self, order: Order, register: Callable[[Session], Document] = lambda _: {}) -> JobReply:
-        """`register` adds the job's other rows, and gives more of its result."""
+        """`register` adds the job's other rows, and gives more of its result.
+
+        The job is bound to everything that the request has looked up by name. None of it can be deleted while the job
+        is unfinished, so the job's units can find it by name too.
+        """
         with self._saving(order), self.service.store.write() as session:
+            inputs = dict(sightings())
+            if deleted := first_deleted(session, inputs, lock=True):
+                raise ProblemError(404, f"{deleted} has just been deleted.")
+            if self.supersedes:
+                session.execute(update(Job).filter_by(id=self.supersedes).values(idempotency_key=None))
             job = Job(
                 id=order.id,
                 kind=order.kind,
@@ -63,10 +74,13 @@ class Submitter:
                 fingerprint=self.fingerprint,
             )
             session.add(job)
+            session.flush()
             job.result = register(session) | order.result
             check_queue(self.service.settings, session, self.act.actor, job.id)
             self.act.record(session, job.subject, job=job.id, **order.noted, version=job.result.get("version"))
             queues = create_job(session, job, order.stages)
+            inputs.pop(job.subject, None)
+            session.add_all(JobInput(job_id=job.id, path=path, created_at=at) for path, at in inputs.items())
             reply = describe_job(session, job.id)
         log.info("job submitted", extra={"job_id": order.id, "subject": reply.subject})
         self.service.broker.wake_all(queues)
@@ -87,9 +101,10 @@ class Submitter:
                 raise ProblemError(409, f"{path} already exists. Delete it, or choose a name other than {quote(name)}.")
 
         def register(session: Session) -> Document:
-            session.add_all(filter(None, [new]))
             # The lock puts versions, and their units, in the order of their numbers.
-            owner = resource.find(session, name, lock=True)
+            owner = new or resource.find(session, name, lock=True)
+            session.add(owner)
+            session.flush()
             version.number, version.job_id = resource.newest_number(session, owner) + 1, order.id
             setattr(version, resource.owner_id.key, owner.id)
             session.add(version)
@@ -114,6 +129,7 @@ class Submitter:
                 if not session.get(Job, order.id):
                     discard_upload(session, order.id)
             if isinstance(error, IntegrityError):
+                log.info("submission refused after a conflict in the store: %s", error.orig)
                 path = order.resource.path(order.name)
                 raise ProblemError(
                     409, f"Another request has just changed {path}, or what it needs. Try again."

@@ -18,6 +18,7 @@ from crosscut.store.resources import MODELS
 from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVersion
 from crosscut.web.dependencies import NO_BODY, NO_QUERY, ActDep, NameInPath, ServiceDep, VersionQuery
 from crosscut.web.lists import ListQuery, NumberedQuery, Page, page
+from crosscut.web.tables import warning_header
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 from crosscut_engine.specs.stored import read_spec
 
@@ -79,7 +80,8 @@ def list_model_versions(
 def pin_version(service: ServiceDep, act: ActDep, name: NameInPath, pin: Pin) -> Pin:
     """Serve this version, whatever is fitted later."""
     with service.store.write() as session:
-        MODELS.find(session, name, lock=True).pinned = MODELS.version(session, name, pin.version).number
+        model = MODELS.find(session, name, lock=True)
+        model.pinned = MODELS.version(session, name, pin.version).number
         act.record(session, MODELS.path(name), version=pin.version)
     return pin
 
@@ -99,7 +101,8 @@ def export_model(service: ServiceDep, name: NameInPath, query: Annotated[Version
         served = find_served(session, name, query.version, PremiaSpec, PolicySpec)
         archive = export_version(session, served)
     disposition = f'attachment; filename="{name}-{served.version.number}.zip"'
-    return Response(archive, media_type="application/zip", headers={"Content-Disposition": disposition})
+    headers = {"Content-Disposition": disposition} | warning_header(served.staleness)
+    return Response(archive, media_type="application/zip", headers=headers)
 
 
 @router.delete("/{name}", status_code=204, dependencies=[NO_QUERY])

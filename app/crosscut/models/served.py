@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from sqlalchemy import Integer, bindparam, func, select
 from sqlalchemy.orm import Session
 
+from crosscut.catalogue.freshness import MAY_BE_BEHIND, Source, newer_data
 from crosscut.problems import ProblemError
 from crosscut.store.blocks import read_arrays
 from crosscut.store.resources import MODELS
+from crosscut.store.sightings import note_sighting
 from crosscut.store.tables import Document, Model, ModelVersion, Panel, PanelVersion
 from crosscut_engine.names import quote
 from crosscut_engine.selection import used_columns
@@ -23,15 +25,14 @@ Kind = TypeVar("Kind", bound=PremiaSpec | PolicySpec)
 SERVED_JOB = (
     select(ModelVersion.job_id)
     .join(Model)
+    .join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
     .where(Model.name == bindparam("name"), ModelVersion.published_at.is_not(None))
     .where(ModelVersion.number == func.coalesce(bindparam("number", type_=Integer), Model.pinned, ModelVersion.number))
     .order_by(ModelVersion.number.desc())
     .limit(1)
 )
-_SERVED = (
-    SERVED_JOB.with_only_columns(ModelVersion, Model.spec, Model.spec_format, Model.pinned, Panel.name, PanelVersion)
-    .join(Panel, Panel.id == Model.panel_id)
-    .join(PanelVersion, PanelVersion.id == ModelVersion.panel_version_id)
+_SERVED = SERVED_JOB.with_only_columns(ModelVersion, Model, Panel.name, PanelVersion, MAY_BE_BEHIND).join(
+    Panel, Panel.id == Model.panel_id
 )
 
 
@@ -44,8 +45,20 @@ class Served(Generic[Kind]):
     panel_version: PanelVersion
     pinned: int | None
     spec_format: int  # that the model was made with
+    behind: list[Source]  # the data that has changed since the version was fitted
+
+    @property
+    def title(self) -> str:
+        return f"Version {self.version.number} of {quote(self.name)}"
+
+    @property
+    def staleness(self) -> list[str]:
+        """A warning for each source that has moved on."""
+        return [f"{self.title} is out of date. {source.advice}" for source in self.behind]
 
     def meta(self, **more: Any) -> Document:
+        """Any `warnings` in `more` follow the version's own."""
+        warnings = [*self.staleness, *more.pop("warnings", ())]
         return {
             "model": self.name,
             "version": self.version.number,
@@ -55,6 +68,8 @@ class Served(Generic[Kind]):
             "spec": self.spec.model_dump(),
             # Full-sample betas use returns from after the month they stand in.
             "look_ahead": bool((self.panel_version.betas or {}).get("look_ahead")),
+            "behind": {source.path: source.newest for source in self.behind},
+            "warnings": warnings,
             **more,
         }
 
@@ -77,8 +92,10 @@ def find_served(session: Session, name: str, number: int | None, *kinds: type[Ki
     while not (row := session.execute(_SERVED, {"name": name, "number": number}).first()):
         # This says why there is none, unless it has been published this instant.
         MODELS.version(session, name, number)
-    version, stored_spec, spec_format, pinned, panel, panel_version = row
-    spec = read_spec(stored_spec, spec_format)
+    version, model, panel, panel_version, may_be_behind = row
+    note_sighting(MODELS.path(name), model.created_at)
+    spec = read_spec(model.spec, model.spec_format)
     if not isinstance(spec, kinds):
         raise ProblemError(422, f"Model {quote(name)} is a {spec.kind} model, and this is for the other kind.")
-    return Served(name, spec, version, panel, panel_version, pinned, spec_format)
+    behind = newer_data(session, panel, panel_version.number) if may_be_behind else []
+    return Served(name, spec, version, panel, panel_version, model.pinned, model.spec_format, behind)

@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from crosscut.catalogue.freshness import require_newest
 from crosscut.factors.schemas import FactorChoice
 from crosscut.factors.store import choose_factors, load_factors
 from crosscut.jobs.lifecycle import Work, require_idle
@@ -21,7 +22,7 @@ def submit_betas(submitter: Submitter, source: str, request: BetasRequest) -> Jo
     with submitter.service.store.read() as session:
         betas = _resolve(session, source, request, request)
     new = Panel(name=request.name, uses=_sources(betas))
-    return submitter.submit_version(_order(request.name, betas), PanelVersion(), new)
+    return _submit(submitter, request.name, betas, new)
 
 
 def submit_betas_refit(submitter: Submitter, name: str) -> JobReply:
@@ -29,21 +30,27 @@ def submit_betas_refit(submitter: Submitter, name: str) -> JobReply:
         if not (stored := PANELS.version(session, name).betas):
             raise ProblemError(409, f"Only a panel of betas is refitted. Append with POST {PANELS.path(name)}/months.")
         last = Betas.model_validate(stored)
-        require_idle(session, *_sources(last))
         choice = FactorChoice(factors=list(last.factors.versions), columns=last.factors.columns)
         betas = _resolve(session, last.panel, choice, last)
-    return submitter.submit_version(_order(name, betas), PanelVersion())
+    return _submit(submitter, name, betas, None)
 
 
-def require_current(session: Session, name: str, version: PanelVersion) -> None:
-    """Betas do not follow their panel by themselves, and a refit on old ones would look like a new month's."""
-    if version.betas and PANELS.version(session, version.betas["panel"]).number > version.betas["panel_version"]:
-        source = PANELS.path(version.betas["panel"])
-        raise ProblemError(409, f"The betas are older than {source}. First POST {PANELS.path(name)}/refits.")
+def _submit(submitter: Submitter, name: str, betas: Betas, new: Panel | None) -> JobReply:
+    def require_current(session: Session) -> None:
+        require_newest(session, betas.panel, betas.panel_version)
+        require_idle(session, *_sources(betas))
+        for factors, used in betas.factors.versions.items():
+            if FACTORS.version(session, factors).number > used:
+                raise ProblemError(409, f"{FACTORS.path(factors)} has just changed. Try again.")
+
+    order = Order("betas", PANELS, name, [[Work("betas", "long", betas.model_dump())]])
+    return submitter.submit_version(order, PanelVersion(), new, require_current)
 
 
 def _resolve(session: Session, source: str, choice: FactorChoice, settings: BetasRequest | Betas) -> Betas:
     panel, chosen = find_panel(session, source), choose_factors(session, choice)
+    # An append that is under way may bring the very months that are missing.
+    require_idle(session, PANELS.path(source), *map(FACTORS.path, chosen.versions))
     factors = load_factors(session, chosen)
     # Months before the factors begin simply have no betas. A later gap would shorten every window without a word.
     months = [month for month in panel.closed if month >= factors.first_complete]
@@ -67,7 +74,3 @@ def _resolve(session: Session, source: str, choice: FactorChoice, settings: Beta
 
 def _sources(betas: Betas) -> list[str]:
     return [PANELS.path(betas.panel), *map(FACTORS.path, betas.factors.versions)]
-
-
-def _order(name: str, betas: Betas) -> Order:
-    return Order("betas", PANELS, name, [[Work("betas", "long", betas.model_dump())]])

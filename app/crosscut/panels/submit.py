@@ -28,6 +28,9 @@ def submit_upload(submitter: Submitter, name: str, form: UploadForm) -> JobReply
 def submit_append(submitter: Submitter, name: str, form: AppendForm) -> JobReply:
     with submitter.service.store.read() as session:
         version = PANELS.version(session, name)
+        # Looking the risk-free rate up binds the job to it.
+        if not version.betas and (rates := Shape.model_validate(version.shape).fields.risk_free):
+            FACTORS.find(session, rates)
     if version.betas:
         remedy = f"Append to {PANELS.path(version.betas['panel'])}, then POST {PANELS.path(name)}/refits."
         raise ProblemError(409, f"This is a panel of betas, which are estimated and not uploaded. {remedy}")

@@ -10,12 +10,14 @@ from pydantic import Field
 from crosscut.models.outputs import AssetRows, StoredOutput, one_asset, stored_outputs, whole_month
 from crosscut.models.plan import Role
 from crosscut.models.served import find_served
+from crosscut.results.benchmark import benchmark_warnings
 from crosscut.results.rows import ForecastRow, SensitivityRow, WeightRow
 from crosscut.store.database import Store
 from crosscut.web.dependencies import NameInPath, ServiceDep
 from crosscut.web.queries import TableQuery
 from crosscut.web.replies import table_of
 from crosscut.web.tables import Chunk, asset_column, frame, month_column, table_reply
+from crosscut_engine.names import quote
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 UNITS = {"forecasts": "decimal return over the next month", "weights": "share of wealth"}
@@ -72,12 +74,18 @@ def _reply(request: Request, store: Store, name: str, query: AssetQuery, role: R
     with store.read() as session:
         served = find_served(session, name, query.version, *KINDS[role])
         columns = served.characteristics if role == "sensitivities" else [role.removesuffix("s")]
+        every = stored_outputs(session, served.version, role)
+        query.require_any([stored.month for stored in every], f"{served.title} has {role}")
         months = stored_outputs(
             session, served.version, role, query.span if query.names_months or query.asset else None
         )
+        warnings = benchmark_warnings(session, served, (stored.month for stored in months))
         table: pl.DataFrame | list[Chunk]
         if query.asset or not months:
             table = to_frame(one_asset(session, months, query.asset or "", len(columns)))
+            if query.asset and table.is_empty():
+                warnings = [f"Asset {quote(query.asset)} is in none of these months. Write its id as the panel does."]
         else:
             table = [Chunk(stored.details["assets"], partial(load, stored)) for stored in months]
-    return table_reply(request, query, table, served.meta(units=UNITS.get(role, served.sensitivity_units)), fixed=True)
+    meta = served.meta(warnings=warnings, units=UNITS.get(role, served.sensitivity_units))
+    return table_reply(request, query, table, meta, fixed=True)

@@ -14,6 +14,7 @@ from crosscut.factors.schemas import FactorChoice, FactorNames
 from crosscut.factors.store import choose_factors, load_factors
 from crosscut.models.served import Served, find_served
 from crosscut.names import NAME_PATTERN
+from crosscut.results.benchmark import benchmark_warnings
 from crosscut.results.rows import PerformanceRow, ReturnRow
 from crosscut.web.dependencies import NameInPath, ServiceDep
 from crosscut.web.queries import TableQuery
@@ -51,6 +52,8 @@ def read_returns(
     with service.store.read() as session:
         served = find_served(session, name, query.version, PolicySpec)
         ledger = served.ledger(session)
+        query.require_any(ledger["month"], f"{served.title} has returns")
+        warnings = benchmark_warnings(session, served, ledger["month"][query.wants(ledger["month"])])
     rate, meta = _cost(served, ledger, query)
     ledger = ledger[query.wants(ledger["month"])]
     table = frame(
@@ -67,7 +70,8 @@ def read_returns(
             "missing_returns": ledger["missing_returns"],
         }
     )
-    return table_reply(request, query, table, served.meta(units="decimal return a month", **meta), fixed=True)
+    meta |= {"units": "decimal return a month", "warnings": warnings}
+    return table_reply(request, query, table, served.meta(**meta), fixed=True)
 
 
 @router.get("/performance", responses=table_of(PerformanceRow))
@@ -88,9 +92,12 @@ def read_performance(
             else None
         )
         factors = load_factors(session, source) if source else None
+        months = reduce(np.intersect1d, (ledger["month"][np.isfinite(ledger["gross"][:, 0])] for ledger in ledgers))
+        query.require_any(months, "The policies share returns" if others else f"{served.title} has realised returns")
+        months = months[query.wants(months)]
+        warnings = [warning for other in others for warning in other.staleness]
+        warnings += [warning for model in (served, *others) for warning in benchmark_warnings(session, model, months)]
     rate, meta = _cost(served, ledgers[0], query)
-    months = reduce(np.intersect1d, (ledger["month"][np.isfinite(ledger["gross"][:, 0])] for ledger in ledgers))
-    months = months[query.wants(months)]
     ledgers = [ledger[np.isin(ledger["month"], months)] for ledger in ledgers]
     portfolios = [(model.name, ledger, 0) for model, ledger in zip((served, *others), ledgers, strict=True)]
     portfolios += [(None, ledgers[0], place) for place in (1, 2)]  # type: ignore[misc]
@@ -113,13 +120,13 @@ def read_performance(
     ]
     meta |= {
         "units": "monthly decimals, except that `sharpe` is annualised",
+        "warnings": warnings,
         "compared": {other.name: other.version.number for other in others},
         "factors": source and source.model_dump(),
         "interval": {"confidence": CONFIDENCE, "resamples": RESAMPLES, "block_months": block_months(len(months))},
     }
-    return table_reply(
-        request, query, pl.DataFrame(rows).fill_nan(None), served.meta(**meta), fixed=not (others or source)
-    )
+    table = pl.DataFrame(rows).fill_nan(None)
+    return table_reply(request, query, table, served.meta(**meta), fixed=not (others or source))
 
 
 def _statistics(returns: Floats, reference: Floats, spec: PolicySpec, factors: Floats | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from crosscut.models.outputs import stored_outputs, whole_month
 from crosscut.models.plan import Plan, plan_of
 from crosscut.models.served import find_served
 from crosscut.problems import ProblemError
+from crosscut.results.benchmark import benchmark_warnings
 from crosscut.results.holdings import BODY, TradesFile, TradesRequest, posted_holdings, require_same_spelling
 from crosscut.results.rows import TradeRow
 from crosscut.store.database import Store
@@ -38,14 +39,16 @@ def list_trades(
     """A row for each asset that is held or wanted. A holding outside the month's universe is sold, and flagged."""
     with service.store.read() as session:
         served = find_served(session, name, query.version, PolicySpec)
+        if served.behind and not body.month:
+            raise ProblemError(409, f"{' '.join(served.staleness)} To trade to its weights anyway, give their `month`.")
         stored = stored_outputs(
             session, served.version, "weights", month_span(body.month, body.month) if body.month else None
         )
         if not stored:
-            raise ProblemError(
-                404, f"The model serves no weights for {body.month or 'any month'}. Choose another month."
-            )
+            lacking = f"{served.title} has no weights for {body.month or 'any month'}."
+            raise ProblemError(404, f"{lacking} Choose another month, or append and refit.")
         target = whole_month(session, stored[0])
+        warnings = benchmark_warnings(session, served, [stored[0].month])
     plan = plan_of(service.store, served.version.job_id)
     holdings = posted_holdings(body, service.settings)
     require_same_spelling(holdings, map(bytes.decode, target.ids.tolist()))
@@ -74,7 +77,7 @@ def list_trades(
         "turnover": np.abs(weights - current).sum(),
         "total_cost": costs.sum() if np.isfinite(costs).all() else None,
     }
-    meta = served.meta(units="share of wealth", outside_universe=len(step.exits), **totals)
+    meta = served.meta(warnings=warnings, units="share of wealth", outside_universe=len(step.exits), **totals)
     return whole_reply(request, query, table, meta)
 
 

@@ -120,6 +120,15 @@ class Job(Base):
     ended_at: Mapped[float | None]
 
 
+class JobInput(Base):
+    """A panel, model or set of factors that a job reads, other than its subject. Its units find it by name."""
+
+    __tablename__ = "job_inputs"
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True, index=True)
+    created_at: Mapped[float]  # of the thing, which tells it from a later one of the same name
+
+
 class Unit(Base):
     __tablename__ = "units"
     __table_args__ = (Index(None, "state", "queue", "id"),)

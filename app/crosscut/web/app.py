@@ -22,6 +22,7 @@ from crosscut.service import Service
 from crosscut.web import openapi
 from crosscut.web.caching import CacheReplies
 from crosscut.web.compression import Compress
+from crosscut.web.deletions import NoticeDeletions
 from crosscut.web.dependencies import CHECK_QUERY, FORM_LIMITS
 from crosscut.web.errors import handle_errors
 from crosscut.web.limits import LimitBodies
@@ -58,6 +59,7 @@ def create_app(service: Service) -> FastAPI:
     openapi.complete(app)
     handle_errors(app)
     # From the innermost.
+    app.add_middleware(NoticeDeletions, store=service.store)
     app.add_middleware(Compress)
     app.add_middleware(CacheReplies)
     app.add_middleware(LimitBodies, limits=service.settings)

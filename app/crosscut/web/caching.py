@@ -1,9 +1,12 @@
 """ETags for every GET, and a cache for the results that depend on nothing but a model version.
 
-A version never changes, so its bodies can be kept. Which version is served, like the key, is asked on every request.
+A version never changes, so its bodies can be kept, for as long as it is no further behind its data. Which version is
+served, and how far behind it is, are asked on every request, like the key.
 """
 
 import hashlib
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -14,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from crosscut.web.compression import accepts_gzip
 
 CACHE_BYTES, MAX_BODY_BYTES, ENTRY_BYTES = 128 * 2**20, 32 * 2**20, 2048
-# A reply has this header, with its version's job, if it depends on nothing else. It goes no further than here.
+# A reply has this header, with its `edition`, if it depends on nothing else. It goes no further than here.
 FIXED_BY = "crosscut-fixed-by"
 RELEASE = version("crosscut")
 REVALIDATE = (b"cache-control", b"private, no-cache"), (b"vary", b"Accept-Encoding")
@@ -75,13 +78,18 @@ class CacheReplies:
         return await self.app(scope, receive, tagging)
 
 
+def edition(job_id: str, behind: Mapping[str, int]) -> str:
+    """A model version, with the newest version of each source that has moved on since. Its warnings name those."""
+    return json.dumps([job_id, behind])
+
+
 def _place(scope: Scope) -> tuple[object, ...]:
     """A page's `next` holds the scheme and the host."""
     return scope["scheme"], Headers(scope=scope).get("host"), scope["path"], scope["query_string"]
 
 
-def _version_tag(scope: Scope, job_id: str) -> str:
-    return _tag(repr((RELEASE, job_id, _place(scope))).encode())
+def _version_tag(scope: Scope, fixed_by: str) -> str:
+    return _tag(repr((RELEASE, fixed_by, _place(scope))).encode())
 
 
 def _tag(content: bytes) -> str:

@@ -30,6 +30,7 @@ class Meta(BaseModel):
     spec: Spec | None = None
     units: str | None = None
     look_ahead: bool = Field(False, description="True on full-sample betas.")
+    behind: dict[str, int] = Field({}, description="The newest version of any data that has changed since the fit.")
     warnings: list[str] = Field([], description="Read these before using the rows.")
 
 

@@ -17,7 +17,7 @@ from pyarrow import parquet
 
 from crosscut.store.database import dump_json
 from crosscut.store.tables import Document
-from crosscut.web.caching import FIXED_BY
+from crosscut.web.caching import FIXED_BY, edition
 from crosscut.web.queries import PAGE_ROWS, TableQuery, WholeQuery
 from crosscut.web.replies import PARQUET
 from crosscut_engine.arrays import Floats, Integers
@@ -70,7 +70,7 @@ def table_reply(
     chunks = [Chunk(len(table), table.clone)] if isinstance(table, pl.DataFrame) else table
     headers = {"Crosscut-Version": str(meta["version"]), "Crosscut-Panel-Version": str(meta["panel_version"])}
     headers |= warning_header(meta.get("warnings", []))
-    headers |= {FIXED_BY: meta["job"]} if fixed else {}
+    headers |= {FIXED_BY: edition(meta["job"], meta["behind"])} if fixed else {}
     rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
     described = dump_json(meta | {"rows": rows})
     if query.format != "json":
