@@ -33,7 +33,8 @@ def test_a_cached_body_follows_refits_pins_and_deletion(empty, frame):
     empty.refit("m")
     assert read() == "2016-03"
     empty.put("/v1/models/m/pin", json={"version": 1})
-    assert (read(), tags[-1]) == ("2016-02", tags[1])
+    # The rows are those of the first read, but now they come with a warning.
+    assert (read(), tags[-1] in tags[:-1]) == ("2016-02", False)
     empty.delete("/v1/models/m")
     assert empty.get("/v1/models/m/forecasts").status_code == 404
     empty.fit("m", "stocks", **OLS)

@@ -56,7 +56,7 @@ def test_pages_of_json_are_joined_whatever_their_text_holds(api, frame):
     api.upload("joined", frame[frame.date <= "2010-12"].assign(asset=odd + frame.asset).rename(columns={"size": odd}))
     api.fit("joined", "joined", kind="premia", estimator="ols")
     transport, path = Client(str(api.base_url), api.key).transport, ["models", "joined", "sensitivities"]
-    for query in ({"limit": 7}, {"month": "1990-01"}):
+    for query in ({"limit": 7}, {"to": "1990-01"}):
         whole = api.get("/v1/models/joined/sensitivities", params=query | {"limit": 1000}).json()
         assert json.loads(b"".join(transport.joined_pages("GET", path, query))) | {"next": None} == whole
 

@@ -37,9 +37,14 @@ def test_an_assets_history_is_its_rows_of_every_month(api, path):
 
 
 @pytest.mark.parametrize("path", ["ols/premia", "deep/returns", *PER_ASSET])
-def test_a_month_with_no_results_is_an_empty_table(api, path):
-    assert api.get(f"/v1/models/{path}", params={"month": "1990-01"}).json()["data"] == []
-    assert list(api.table(path, month="1990-01")) == list(api.table(path))
+def test_a_span_with_no_results_is_an_empty_table(api, path):
+    assert api.get(f"/v1/models/{path}", params={"to": "1990-01"}).json()["data"] == []
+    assert list(api.table(path, to="1990-01")) == list(api.table(path))
+
+
+@pytest.mark.parametrize("path", ["deep/returns", *PER_ASSET])
+def test_a_month_with_no_results_is_refused(api, path):
+    assert api.get(f"/v1/models/{path}", params={"month": "1990-01"}).status_code == 404
 
 
 @pytest.mark.parametrize("asset", ["1000", "100011", "' OR 1=1 --", "é" * 100])

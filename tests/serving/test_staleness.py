@@ -69,12 +69,12 @@ def test_a_pinned_an_old_and_a_compared_version_warn(fitted):
     assert fitted.get("/v1/models/policy/weights").json()["meta"]["behind"] == {"/v1/panels/p": 3}
 
 
-@pytest.mark.parametrize("months", ["month=2011-03", "from=2011-03", "to=2009-01"])
-def test_months_that_a_version_lacks_are_refused(fitted, months):
+def test_a_month_that_a_version_lacks_is_refused_and_an_empty_span_warns(fitted):
     sorts = fitted.analyse("premia", kind="sorts", characteristic="value") + "?table=returns&"
     for path in ("policy/weights?", "policy/returns?", "policy/performance?", "premia/forecasts?", sorts):
-        reply = fitted.get(f"/v1/models/{path}{months}")
+        reply = fitted.get(f"/v1/models/{path}month=2011-03")
         assert (reply.status_code, "from 2010-12 to 2011-02" in reply.json()["detail"]) == (404, True), path
+        assert warned(fitted, f"{path}from=2011-03") == ["There are no results from 2011-03 to the end."]
     assert len(fitted.table("policy/returns", **{"from": "2011-02", "to": "2030-01"})) == 1
     assert "'nobody' is in none of these months" in warned(fitted, "policy/weights?asset=nobody")[0]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy.orm import Session
 
-from crosscut.factors.schemas import FactorChoice, FactorSource
+from crosscut.factors.schemas import FactorChoice, FactorSource, is_risk_free
 from crosscut.ingest.panel import RiskFree
 from crosscut.problems import ProblemError
 from crosscut.store.blocks import read_arrays
@@ -14,8 +14,6 @@ from crosscut.store.resources import FACTORS
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.months import format_month
 from crosscut_engine.names import listing, positions_of, quote
-
-RISK_FREE = "rf"
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class FactorReturns:
 def choose_factors(session: Session, choice: FactorChoice) -> FactorSource:
     versions = {name: FACTORS.version(session, name) for name in choice.factors}
     offered = [column for version in versions.values() for column in version.columns]
-    wanted = choice.columns or [column for column in offered if column.casefold() != RISK_FREE]
+    wanted = choice.columns or [column for column in offered if not is_risk_free(column)]
     if not wanted:
         raise ProblemError(422, "The factors hold only the risk-free rate. Choose ones with factor returns.")
     columns = sorted((offered[at] for at in positions_of(wanted, offered, "factor")), key=str.casefold)
@@ -68,7 +66,7 @@ def load_risk_free(session: Session, name: str | None) -> RiskFree:
     if name is None:
         return RiskFree()
     version = FACTORS.version(session, name)
-    if not (columns := [column for column in version.columns if column.casefold() == RISK_FREE]):
+    if not (columns := [column for column in version.columns if is_risk_free(column)]):
         raise ProblemError(422, f"`risk_free` needs a column RF, and {quote(name)} has {listing(version.columns)}.")
     source = FactorSource(versions={name: version.number}, columns=columns)
     rates = load_factors(session, source)

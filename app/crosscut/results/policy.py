@@ -95,7 +95,8 @@ def read_performance(
         months = reduce(np.intersect1d, (ledger["month"][np.isfinite(ledger["gross"][:, 0])] for ledger in ledgers))
         query.require_any(months, "The policies share returns" if others else f"{served.title} has realised returns")
         months = months[query.wants(months)]
-        warnings = [warning for other in others for warning in other.staleness]
+        warnings = [] if len(months) else [query.empty_span]
+        warnings += [warning for other in others for warning in other.staleness]
         warnings += [warning for model in (served, *others) for warning in benchmark_warnings(session, model, months)]
     rate, meta = _cost(served, ledgers[0], query)
     ledgers = [ledger[np.isin(ledger["month"], months)] for ledger in ledgers]

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from crosscut.ingest.months import MonthData
 from crosscut.ingest.panel import Delivery
-from crosscut.ingest.schemas import UploadFields
+from crosscut.ingest.schemas import FileFields, UploadFields
 from crosscut.ingest.scoring import read_cross_section
 from crosscut.limits import Limits
 from crosscut.models.plan import Plan
@@ -34,7 +34,7 @@ class ScoreRows(Scoring):
     model_config = Strict.model_config | {"allow_inf_nan": True}
 
 
-class ScoreFile(Scoring):
+class ScoreFile(Scoring, FileFields):
     file: UploadFile
     returns: UploadFile | None = Field(None, description="For a panel that takes market data from a second file.")
 
@@ -53,7 +53,8 @@ def read_posted(body: ScoreRows | ScoreFile, plan: Plan, limits: Limits) -> Mont
         else:
             file = small_upload(Path(folder, "file"), limits, body.file)
             returns = small_upload(Path(folder, "returns"), limits, body.returns) if body.returns else None
-        delivery = Delivery(file, UploadFields(ignore=body.ignore), returns)
+        fields = UploadFields(**body.model_dump(include={"ignore", *FileFields.model_fields}))
+        delivery = Delivery(file, fields, returns)
         month = read_cross_section(delivery, plan.panel.shape, plan.characteristics, needed, undated)
     if body.month and month.month != undated:
         raise ProblemError(

@@ -49,15 +49,19 @@ class TableQuery(WholeQuery):
         return month_span(self.month or self.from_, self.month or self.to)
 
     def require_any(self, months: Integers | Sequence[int], what: str) -> None:
-        """Refuse a query that names months, if none is among `months`. An empty table would pass for an answer.
+        """Refuse a `month` that is not among `months`. An empty table would pass for an answer.
 
         `what` starts the message, as in "Version 2 of 'us' has weights".
         """
         known = np.asarray(months, dtype=int)
-        if self.names_months and not self.wants(known).any():
-            asked = self.month or f"{self.from_ or 'the start'} to {self.to or 'the end'}"
+        if self.month and not self.wants(known).any():
             has = f"from {format_month(known.min())} to {format_month(known.max())}" if len(known) else "for no month"
-            raise ProblemError(404, f"{what} {has}, and none for {asked}. Choose other months, or append and refit.")
+            raise ProblemError(404, f"{what} {has}, and none for {self.month}. Choose another, or append and refit.")
+
+    @property
+    def empty_span(self) -> str:
+        """The warning for `from` and `to` when they take in nothing."""
+        return f"There are no results from {self.from_ or 'the start'} to {self.to or 'the end'}."
 
     def wants(self, months: Integers) -> Flags:
         first, last = self.span

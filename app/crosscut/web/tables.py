@@ -68,10 +68,12 @@ def table_reply(
 ) -> Response:
     """A table is `fixed`, and may be cached, if it depends on nothing but the URL and the model's version."""
     chunks = [Chunk(len(table), table.clone)] if isinstance(table, pl.DataFrame) else table
+    rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
+    if not rows and (query.from_ or query.to):
+        meta = meta | {"warnings": [*meta.get("warnings", []), query.empty_span]}
     headers = {"Crosscut-Version": str(meta["version"]), "Crosscut-Panel-Version": str(meta["panel_version"])}
     headers |= warning_header(meta.get("warnings", []))
     headers |= {FIXED_BY: edition(meta["job"], meta["behind"])} if fixed else {}
-    rows, end = sum(chunk.rows for chunk in chunks), query.offset + query.limit
     described = dump_json(meta | {"rows": rows})
     if query.format != "json":
         parts, kind = (_csv(chunks), "text/csv") if query.format == "csv" else (_parquet(chunks, described), PARQUET)
