@@ -69,28 +69,38 @@ class LeakCheck:
         self._characteristics, self._pairing = characteristics, pairing
         self._found: dict[Kind, list[tuple[int, Floats, Floats]]] = {}
         self._last: Month | None = None
-        self._last_changes: Floats | None = None
-        self.months = 0
+        self._last_changes: Floats = np.zeros((0, 0))
 
     def see(self, month: Month, counted: bool = True) -> None:
         """A month that is not `counted` only serves as the one before the next."""
         last = self._last if self._last and self._last.month == month.month - 1 else None
         some = sampled(len(month.ids))
-        values, target, changes = month.columns(some), month.returns[some], None
-        pairs: dict[Kind, tuple[Floats, Floats]] = {"level": (ranks(values), target)}
+        values, earlier_returns = month.columns(some), np.full(len(month.ids), np.nan)[some]
+        changes = np.full_like(values, np.nan)
         if last:
             before = self._pairing(month, some, last)
-            changes = ranks(_changes(values, np.where(before >= 0, last.columns(before), np.nan)))
-            pairs["change"] = changes, target
-            pairs["overlap"] = ranks(_returns_at(last, before)[None]), target
-        if last and self._last_changes is not None:
-            after = self._pairing(last, sampled(len(last.ids)), month)
-            pairs["earlier change"] = self._last_changes, _returns_at(month, after)
-        if counted and np.isfinite(target).any():
-            self.months += 1
-            for kind, (ranked, returns) in pairs.items():
-                self._found.setdefault(kind, []).append((month.month, *correlations(ranked, ranks(returns[None])[0])))
-        self._last, self._last_changes = month, changes
+            changes = _changes(values, np.where(before >= 0, last.columns(before), np.nan))
+            earlier_returns = _returns_at(last, before)
+        # One call ranks them all, because a sample is so small that the calls are most of the cost.
+        ranked = ranks(np.vstack([values, changes, earlier_returns, month.returns[some]]))
+        if counted and np.isfinite(month.returns).any():
+            found = correlations(ranked[:-1], ranked[-1])
+            width = len(values)
+            self._record(month, "level", found[:, :width])
+            self._record(month, "change", found[:, width:-1])
+            self._record(month, "overlap", found[:, -1:])
+            if last:
+                later_returns = _returns_at(month, self._pairing(last, sampled(len(last.ids)), month))
+                self._record(month, "earlier change", correlations(self._last_changes, ranks(later_returns[None])[0]))
+        self._last, self._last_changes = month, ranked[len(values) : -2]
+
+    @property
+    def months(self) -> int:
+        """How many have been counted."""
+        return len(self._found.get("level", ()))
+
+    def _record(self, month: Month, kind: Kind, found: Floats) -> None:
+        self._found.setdefault(kind, []).append((month.month, found[0], found[1]))
 
     def leaks(self) -> list[Leak]:
         """Those of one kind. A fault shows in several, and the market data, or else the strongest, names its cause."""
@@ -150,7 +160,7 @@ def sampled(rows: int, wanted: int = SAMPLE_ROWS) -> slice:
     return slice(None, None, max(rows // wanted, 1))
 
 
-def correlations(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
+def correlations(columns: Floats, target: Floats) -> Floats:
     """Pearson's correlation of each of (columns, rows) with the target, and the number of rows that have both.
 
     Ranking each side once, and not again for each pair's common rows, halves the cost of `rank_correlations`.
@@ -162,7 +172,7 @@ def correlations(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
     rows, sum_y, sum_yy = (present @ np.column_stack([np.ones(len(y)), y, y * y])).T
     sum_x = x.sum(axis=1)
     spread = (rows * np.square(x).sum(axis=1) - sum_x**2) * (rows * sum_yy - sum_y**2)
-    return ratio(rows * (x @ y) - sum_x * sum_y, np.sqrt(spread.clip(min=0))), rows
+    return np.stack([ratio(rows * (x @ y) - sum_x * sum_y, np.sqrt(spread.clip(min=0))), rows])
 
 
 def _changes(now: Floats, before: Floats) -> Floats:

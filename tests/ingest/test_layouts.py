@@ -36,7 +36,7 @@ CRSP = """PERMNO,MthCalDt,MthRet,MthPrc,ShrOut,MthDelFlg,x
 1,2020-01-31,0.01,20,100,N,1
 2,2020-01-31,0.02,10,50,N,2
 1,2020-02-28,0.05,21,100,N,3
-2,2020-02-28,-0.9,1,50,A,4
+2,2020-02-28,-0.7,1,50,A,4
 """
 
 
@@ -180,7 +180,7 @@ def test_crsps_new_layout_drops_a_delisting_and_makes_a_market_cap(read):
     columns = ["month", "asset", "market_cap"]
     panel = read(CRSP, timing="same")
     assert panel[columns].values.tolist() == [["2020-01", "1", 2000], ["2020-01", "2", 500], ["2020-02", "1", 2100]]
-    assert (panel.target[1], panel.attrs["delisting_rows"]) == (-0.9, 1)
+    assert (panel.target[1], panel.attrs["delisting_rows"]) == (-0.7, 1)
     signals = "permno,yyyymm,x\n2,202001,1\n1,202002,1\n2,202002,1\n"
     assert read(signals, returns=CRSP, timing="same").asset.tolist() == ["2", "1"]
     assert len(read(CRSP.replace("MthRet", "ret_next"))) == 3

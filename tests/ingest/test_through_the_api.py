@@ -73,6 +73,9 @@ def test_a_risk_free_rate_by_another_name_is_no_factor_and_is_subtracted(api):
         alphas.append(api.get("/v1/models/base/performance", params={"factors": name.lower()}).json()["data"])
     assert alphas[0] == alphas[1]
     assert api.upload("excess", FRAME, risk_free="r_f")["report"]["risk_free"] == {"r_f": 1}
+    restated = factors.assign(rate=factors.rate.mask(factors.date >= "2010-05", 0.0005)).rename(columns={"rate": "R_F"})
+    (warning,) = send_factors(api, "r_f/months", restated.to_csv(), restate=True)["warnings"]
+    assert "changed from 2010-05, and the stored returns of 'excess' keep" in warning
 
 
 def test_appended_factors_are_read_with_the_first_files_fields(api):

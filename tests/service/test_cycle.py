@@ -131,7 +131,7 @@ def test_a_dry_run_reports_and_stores_nothing(api, frame):
 def test_coverage_by_month_and_characteristic(api, frame):
     rows = pd.DataFrame(api.get("/v1/panels/stocks/coverage").json()["data"])
     assert rows[rows.characteristic == "value"].present.tolist() == frame.groupby("date").value.count().tolist()
-    assert api.get("/v1/panels/stocks/coverage?month=1990-01").json()["data"] == []
+    assert api.get("/v1/panels/stocks/coverage?month=1990-01").status_code == 404
 
 
 def test_appends_and_betas_use_the_newest_factors_and_name_a_month_that_they_lack(api, frame):

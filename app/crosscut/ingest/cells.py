@@ -78,15 +78,20 @@ class Column:
         return bool(self.first_number and DATE_NAME.fullmatch(name) and DATE_NUMBER.fullmatch(self.first_number[1]))
 
     def _add_text(self, cells: pl.Series, rows: Integers) -> None:
-        text, limit = as_text(cells), MAX_TEXT_BYTES[self.role]
+        if cells.is_empty():
+            return
+        # Dates, ids and labels repeat, so only the distinct ones are tidied.
+        cells = cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum, pl.Null) else cells
+        distinct = cells.unique(maintain_order=True)
+        text, limit = as_text(distinct), MAX_TEXT_BYTES[self.role]
         if self.role == "label":
             # pandas writes a column of codes that has gaps as 37.0, and one without as 37.
             text = text.str.replace(r"^(\d+)\.0$", "${1}")
         bad = ((text.str.len_bytes() > limit) | text.str.contains("\0", literal=True)).arg_true()
         if len(bad):
             cause = f"{quote(text[bad[0]])} is not text of up to {limit} bytes. Shorten it, or look for a stray quote."
-            raise self.source.fault(self.position, int(rows[bad[0]]), cause)
-        self.texts.append(text.cast(pl.Categorical))
+            raise self.source.fault(self.position, int(rows[cells.is_first_distinct().arg_true()[bad[0]]]), cause)
+        self.texts.append(cells.replace_strict(distinct, text.cast(pl.Categorical), return_dtype=pl.Categorical))
 
     def _mixed(self, undecided: bool, word: tuple[int, str]) -> ProblemError:
         remedy = "Correct the cell, or leave it empty if the value is missing"

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crosscut.factors.schemas import is_risk_free
 from crosscut.ingest.factors import CheckedFactors
 from crosscut.ingest.source import bad_column
 from crosscut.ingest.units import RETURN_SCALE
@@ -43,6 +44,13 @@ def append_factors(
         if np.isfinite(after).sum() == np.isfinite(before).sum():
             raise ProblemError(422, f"The file adds nothing: {format_month(new.last_month)} is stored already.")
     return CheckedFactors(first, stored.columns, after, new.unit, new.warnings)
+
+
+def first_restated_rate(stored: CheckedFactors, appended: CheckedFactors) -> int | None:
+    """The first stored month whose risk-free rate an append has changed."""
+    columns, start = list(map(is_risk_free, stored.columns)), stored.first_month - appended.first_month
+    changes = appended.values[start : start + len(stored.values), columns] - stored.values[:, columns]
+    return next((stored.first_month + int(at) for at in np.flatnonzero((np.abs(changes) > SAME).any(axis=1))), None)
 
 
 def _check_scale(before: Floats, after: Floats) -> None:

@@ -54,7 +54,7 @@ def sort_rows(source: Source, layout: Layout, rows: Rows, dates: Dates) -> Keys:
     months, days = dates.months, dates.days
     _require(source, layout, rows, "asset", rows.wanted)
     ids = rows.singles["asset"].unique().drop_nulls().cast(pl.String).sort()
-    assets = _codes(rows.singles["asset"], ids)
+    assets = codes_of(rows.singles["asset"], ids)
 
     keys = months.astype(np.int64) * len(ids) + assets
     blank = _blank(rows)
@@ -83,7 +83,7 @@ def parse_months(source: Source, layout: Layout, rows: Rows) -> Dates:
         first = (rows.singles["date"] == error.text).arg_true()[0]
         raise source.fault(layout.singles["date"], int(rows.numbers[first]), str(error)) from None
     months, days = np.array([(month_of(date.year, date.month), date.day) for date in dates], dtype=np.int32).T
-    spelling = _codes(rows.singles["date"], spellings)
+    spelling = codes_of(rows.singles["date"], spellings)
     if (likely := local_midnights(spellings.to_list(), dates)) is None:
         return Dates(months[spelling], days[spelling])
     moved = likely if layout.local_midnights is None else layout.local_midnights
@@ -110,7 +110,7 @@ def _require(source: Source, layout: Layout, rows: Rows, role: str, among: Flags
         raise source.fault(layout.singles[role], int(rows.numbers[empty[0]]), cause)
 
 
-def _codes(text: pl.Series, distinct: pl.Series) -> Integers:
+def codes_of(text: pl.Series, distinct: pl.Series) -> Integers:
     """-1 for an empty cell."""
     return text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 

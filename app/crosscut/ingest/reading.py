@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from crosscut.ingest.keys import codes_of
 from crosscut.ingest.months import Ids, MonthData, Returns
 from crosscut.ingest.names import NEXT_RETURNS, is_one_of
 from crosscut.ingest.schemas import Timing
@@ -63,7 +65,7 @@ class Reading:
 
     def month(self, month: int) -> MonthData:
         rows, ids = self.sections[month].rows, self.sections[month].ids
-        labels = [cells.gather(rows).to_list() for cells in self.main.labels.values()]
+        labels = [texts[codes[rows]].tolist() for texts, codes in self._labels]
         data = MonthData(month, ids, self.characteristics(rows), self.market(month), labels, np.zeros(0))
         return data.earning(self.returns(month))
 
@@ -80,6 +82,15 @@ class Reading:
             for part in self._borrowed:
                 market[part] = values_for(section.ids, ids, self.second.market[part][rows])
         return market
+
+    @cached_property
+    def _labels(self) -> list[tuple[NDArray[np.object_], Integers]]:
+        """Each label's distinct texts, and each row's place among them. A month's rows then share their strings."""
+        labels = []
+        for cells in self.main.labels.values():
+            texts = cells.unique().drop_nulls().cast(pl.String)
+            labels.append((np.array([*texts, None], dtype=object), codes_of(cells, texts)))
+        return labels
 
     @cached_property
     def _borrowed(self) -> list[str]:

@@ -61,11 +61,9 @@ class Scales:
 def sizes(values: Floats) -> Floats:
     """The number, the median and the mean of the sizes that are not zero, in each of (columns, rows)."""
     known = (values != 0) & np.isfinite(values)
-    counts = known.sum(axis=1)
-    ordered = np.sort(np.where(known, np.abs(values), np.inf), axis=1)
-    middle = np.take_along_axis(ordered, (counts // 2)[:, None], axis=1)[:, 0]
-    totals = np.where(known, np.abs(values), 0).sum(axis=1, dtype=float)
-    return np.stack([counts, np.where(counts, middle, np.nan), ratio(totals, counts)])
+    counts, ordered = known.sum(axis=1), np.sort(np.where(known, np.abs(values), 0), axis=1)
+    middle = ordered[np.arange(len(values)), -((counts + 1) // 2)]
+    return np.where(counts, [counts, middle, ordered.sum(axis=1, dtype=float) / np.maximum(counts, 1)], np.nan)
 
 
 def jumps(months: Iterable[int], monthly_sizes: Iterable[Floats]) -> list[Jump]:

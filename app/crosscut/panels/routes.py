@@ -29,6 +29,7 @@ from crosscut.web.queries import TableQuery
 from crosscut.web.replies import table_of
 from crosscut.web.tables import frame, month_column, table_reply
 from crosscut_engine.months import format_month
+from crosscut_engine.names import quote
 
 router = APIRouter(prefix="/panels", tags=["panels"])
 
@@ -93,6 +94,7 @@ def read_coverage(
     """For each month and characteristic, the number of `assets`, and how many have a value (`present`)."""
     with service.store.read() as session:
         panel = find_panel(session, name, query.version)
+        query.require_any(list(panel.months), f"Version {panel.version.number} of {quote(name)} has rows")
         months = [stored for month, stored in panel.months.items() if query.wants(np.array(month))]
         present = read_arrays(session, [stored.present for stored in months])
     names, number = panel.version.characteristics, panel.version.number
