@@ -71,7 +71,11 @@ def estimators(folder: Path) -> None:
 @app.command()
 def policies(folder: Path, french: Path) -> None:
     """Simon, Weibels and Zimmermann's tables 1 to 3. FRENCH holds the five-factor and momentum files."""
-    cases = {"gross": {}, "long-only": {"long_only": True}, "costs": {"costs": FLAT_COST, "max_short": 1}}
+    cases = {
+        "gross": {"costs": False, "max_short": None},
+        "long-only": {"costs": False, "long_only": True},
+        "costs": {"costs": FLAT_COST, "max_short": 1},
+    }
     with service() as api:
         api.upload("real", (folder / "panel.parquet").read_bytes())
         for name, file in FACTOR_FILES.items():
