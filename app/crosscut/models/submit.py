@@ -4,6 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from crosscut.catalogue.freshness import require_newest
+from crosscut.jobs.broker import Queue
 from crosscut.jobs.lifecycle import Work
 from crosscut.jobs.schemas import JobReply
 from crosscut.jobs.submit import Order, Submitter
@@ -65,13 +66,13 @@ def _submit(submitter: Submitter, name: str, panel_name: str, plan: Plan, new: M
         made = made_keys(session, plan.parts())
     windows = [month for month, part in plan.fits.items() if part.key not in made]
     months = [month for month, parts in plan.scores.items() if any(part.key not in made for part in parts)]
-    # An appended month is scored without waiting behind anyone's training.
-    brief = not windows and len(months) <= MONTHS_PER_UNIT
+    # An appended month is scored and published without waiting behind anyone's training.
+    queue: Queue = "short" if not windows and len(months) <= MONTHS_PER_UNIT else "long"
     stages = [
         # Expanding windows are longest last. Starting with those leaves no worker waiting for one at the end.
         [Work("train", "long", {"months": run}) for run in reversed(window_runs(plan, windows))],
-        [Work("score", "short" if brief else "long", {"months": run}) for run in _runs(months, MONTHS_PER_UNIT)],
-        [Work("publish", "short", {})],
+        [Work("score", queue, {"months": run}) for run in _runs(months, MONTHS_PER_UNIT)],
+        [Work("publish", queue, {})],
     ]
     counts = {"trained_windows": len(windows), "reused_windows": len(plan.fits) - len(windows)}
     # An upgrade would work out other keys, and then not find what the job had made before it.
