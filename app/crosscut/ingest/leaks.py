@@ -34,6 +34,8 @@ class Leaks:
         found = describe(leaks, f"the target {quote(target)}")
         largest = max(abs(leak.correlation) for leak in leaks)
         if self._appending and self._check.months < FEW_MONTHS and largest < self._plain:
+            if self._plain == PLAIN_MISDATING and leaks[0].kind == "level" and largest < PLAIN_LEAK:
+                return []
             return [f"An unusual rank correlation may be one wild month, or a fault. {found} Check the file's timing."]
         raise ProblemError(422, f"{found} {self._remedy(leaks[0])}", column=leaks[0].column or target)
 

@@ -16,6 +16,8 @@ STEPS = 12
 SAMPLE_ROWS = 400
 # How far below the lowest of those a rank correlation must fall, at least.
 FALL, STANDARD_ERRORS = 0.25, 3
+# It must also keep less than this much of that lowest one, in a characteristic that has always been this persistent.
+KEPT, PERSISTENT = 0.6, 0.15
 # A rank correlation above the first is a copy, in a characteristic that has always stayed under the second.
 COPY, MOVING = 0.9999, 0.99
 FEWEST_ROWS = 5
@@ -64,7 +66,7 @@ class Persistence:
         # In under a year, a characteristic that has hardly moved may be due its yearly update.
         expected = np.where((len(past) < STEPS) & (np.fmin.reduce(unchanged) > 0.5), 0, expected)
         margin = np.maximum(np.maximum(FALL, high - low), STANDARD_ERRORS * step.error)
-        fell = step.correlation < expected - margin
+        fell = (low > PERSISTENT) & (step.correlation < np.minimum(expected - margin, KEPT * low))
         same_ranks = (step.correlation > COPY) & (high < MOVING) & (step.error < FALL)
         same_values = np.isfinite(step.correlation) & (step.unchanged == 1) & (np.fmax.reduce(unchanged) < 0.9)
         for at in np.flatnonzero(fell | same_ranks | same_values):
