@@ -44,6 +44,8 @@ LAYOUTS = {
     "years after an empty row": (BLOCK + "\n2010,7.5,1\n", IN_PERCENT),
     "a note at the end": (csv(dated()) + "Source: ours\n", {}),
     "year and month": (csv(YEARS.join(PERCENT)), IN_PERCENT),
+    "year and month as floats": (csv(YEARS.astype(float).join(PERCENT)), IN_PERCENT),
+    "a line of spaces": (csv(dated()).replace("\n2011-01", "\n  \n2011-01"), {}),
     "named year and month": (YEARS.set_axis(["y", "m"], axis=1).join(DECIMAL), {"date": "y,m"}),
     "a date and its parts": (csv(dated(YEARS.join(PERCENT))), IN_PERCENT),
     "ids and counts": (csv(dated().assign(permno=7, series_id=3, n_stocks=500, Quarter=1)), {}),
@@ -119,13 +121,14 @@ def changed(first, columns=PERCENT.columns):
         (dated(PERCENT).assign(cpi=210.5), IN_PERCENT, "'cpi' holds counts, codes or levels"),
         (dated(), {"ignore": "HML"}, "'HML' is named by a field"),
         (pd.concat([LONG, LONG[:1]]), {}, "'MKT' has a second row for '2010-01'"),
+        (LONG.assign(name=LONG.name.mask(LONG.index == 3, "MKT.")), {}, "Spell each in one way"),
         (workbook({"MKT": AQR, "QMJ": AQR}), {}, "'MKT', 'QMJ'. Choose one with `sheet`"),
         (workbook({"MKT": AQR}), {"sheet": "QMJ"}, "no sheet 'QMJ'"),
         (csv(dated()[:9]) + "More\n" + csv(dated()[9:]), {}, "row 10"),
         (csv(dated()) + "20123,0.01,0.01\n", {}, "'20123' is not a date"),
         ("date,a\n" + "".join(f"1/{day}/2020,0.01\n" for day in (2, 3, 6, 7, 8, 9, 10)), {}, "day or its month first"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_file_that_would_give_wrong_factors_is_refused(read, file, fields, said):
     with pytest.raises(ProblemError, match=said):

@@ -99,11 +99,20 @@ def test_ids_in_another_spelling_break_no_join_and_no_append(refusal, kind):
     assert set(Panel(ours).append(theirs, restate=True).frame().asset) == set(theirs.asset)
 
 
-@pytest.mark.parametrize(("one", "other"), [("UTILITIES", "Utilities"), ("Real Estate", "Real_Estate"), ("07", "7")])
+@pytest.mark.parametrize(("one", "other"), [("UTILITIES", "Utilities"), ("Real Estate", "Real_Estate"), ("07", "7"), ("Inc", "Inc."), ("E\u0301nergie", "\u00c9nergie")])
 def test_a_label_in_two_spellings_is_flagged(one, other):
     said = f"{one!r} and {other!r} are two groups"
     assert said in warnings_of(FRAME.assign(industry=np.where(FRAME.asset % 2, one, other)))
     assert said in Panel(OLD.assign(industry=one)).append(NEW.assign(industry=other)).report.warnings[0]
+
+
+@pytest.mark.parametrize("form", ["{:,}", "{}.0"])
+def test_ids_that_were_formatted_as_numbers_are_flagged(form):
+    assert "formatted as numbers" in warnings_of(FRAME.assign(asset=FRAME.asset.map(form.format)))
+
+
+def test_ratings_that_differ_by_a_sign_are_not_one_label():
+    assert warnings_of(FRAME.assign(rating=np.array(["BBB", "BBB-", "BBB+"])[FRAME.asset % 3])) == ""
 
 
 @pytest.mark.parametrize("zone", ["Europe/Berlin", "Asia/Tokyo", "Asia/Kolkata"])

@@ -137,7 +137,7 @@ class Append:
             # A month that is stored as closed stays so, unless it is restated.
             if not (closing.closes(new.returns) or (old and old.closed and not self.restate)):
                 new = self.tally.leave_open(new)
-            breaks.see(new)
+            breaks.see(new, new_rows=month in self.sections)
             if month in self.sections:
                 self.tally.count(new)
             differs = old is None or self._differs(new, old, incomplete)

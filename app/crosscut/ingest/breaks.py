@@ -55,34 +55,27 @@ class Breaks:
         self._last: MonthData | None = None
         self._flags: dict[str, str] = {}
         self._persistence = Persistence()
-        self._earlier = sorted(earlier, key=lambda month: month.month)
-        for month in self._earlier:
+        for month in sorted(earlier, key=lambda month: month.month):
             self._remember(month, Profile.of(month))
 
     @property
     def warnings(self) -> list[str]:
         return list(self._flags.values())
 
-    def see(self, month: MonthData) -> None:
+    def see(self, month: MonthData, new_rows: bool = True) -> None:
+        """A month that only gets its returns has no `new_rows`."""
         now, when = Profile.of(month), format_month(month.month)
         if self._last:
             self._check_assets(month, when, self._last)
             self._check_columns(now, when)
-        self._check_persistence(month, when)
+        for at, cause in self._persistence.breaks(month) if new_rows else ():
+            self._flags.setdefault(f"persistence {at}", f"In {when}, {self._names[at]} {cause}")
         self._remember(month, now)
 
     def _remember(self, month: MonthData, profile: Profile) -> None:
         self._recent.append(profile)
+        self._persistence.remember(month)
         self._last = month
-
-    def _check_persistence(self, month: MonthData, when: str) -> None:
-        # A month that is scored may be older than some of those that it is compared with.
-        for earlier in self._earlier:
-            if earlier.month < month.month:
-                self._persistence.see(earlier)
-        self._earlier = []
-        for at, cause in self._persistence.see(month):
-            self._flags.setdefault(f"persistence {at}", f"In {when}, {self._names[at]} {cause}")
 
     def _check_assets(self, month: MonthData, when: str, last: MonthData) -> None:
         counts, assets = [profile.assets for profile in self._recent], len(month.ids)

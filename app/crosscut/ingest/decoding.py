@@ -33,9 +33,8 @@ def decoded(source: Source, layout: Layout, role: str, cells: dict[int, pl.Serie
     is_text = role in ("date", "asset", "delisting_flag") or name in EXCHANGE_NAMES
     column = labelled(source, position, cells[position], as_number=not is_text)
     if role == "date" and layout.year is not None:
-        months = as_text(column)
-        dates = as_text(cells[layout.year]) + "-" + months
-        return dates.zip_with(months.str.contains(r"^(\d\d?|[A-Za-z]+)$").fill_null(False), months)
+        years, months = (as_text(part).str.replace(r"[.,]0$", "") for part in (cells[layout.year], column))
+        return (years + "-" + months).zip_with(months.str.contains(r"^(\d\d?|[A-Za-z]+)$").fill_null(False), months)
     if role == "asset" and name == "permno" and column.dtype == pl.String:
         return column.str.replace(r"^\s*(\d+)(?:[,.'\s](\d{3}))?(?:[.,]0)?\s*$", "${1}${2}")
     if role == "nyse" and name in EXCHANGE_CODES + EXCHANGE_NAMES:

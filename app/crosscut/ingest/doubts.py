@@ -1,5 +1,6 @@
 """Warnings about a file that can be read, and may not mean what it says."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -12,6 +13,7 @@ from crosscut_engine.names import quote
 
 # No asset has the very same return beyond these, this many times.
 USUAL_RETURNS, REPEATS = (-0.6, 5), 3
+FORMATTED = re.compile(r"\d+(\.0+)?|\d{1,3}([,.'\s]\d{3})+")
 
 
 def repeated_extremes(keys: Keys, returns: Floats) -> list[str]:
@@ -28,7 +30,10 @@ def repeated_extremes(keys: Keys, returns: Floats) -> list[str]:
 
 def respelt_ids(keys: Keys) -> list[str]:
     """Two spellings that share a month are two assets."""
-    for group in twins(map(bytes.decode, keys.ids.tolist()))[:1]:
+    ids = list(map(bytes.decode, keys.ids.tolist()))
+    if ids and all(map(FORMATTED.fullmatch, ids)) and (shown := [text for text in ids if not text.isdigit()]):
+        return [f"Ids such as {quote(shown[0])} have been formatted as numbers. They are text, and are served as typed."]
+    for group in twins(ids)[:1]:
         theirs = np.isin(keys.assets[keys.order], keys.ids.searchsorted([text.encode() for text in group]))
         if all(theirs[span].sum() < 2 for span in keys.spans.values()):
             return [

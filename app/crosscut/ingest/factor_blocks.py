@@ -27,14 +27,14 @@ def first_table(upload: Upload, score: HeaderScore) -> FirstTable:
     header = find_header(lines, score)
     names, above = _trimmed(header.cells), lines[: header.line - 1]
     rows = [[cell.strip() for cell in row] for row in csv.reader(lines[header.line :], delimiter=header.separator)]
-    end, warnings = _end(names, list(map(_trimmed, rows))), []
+    end, warnings = _end(list(map(_trimmed, rows))), []
     if any(row and is_date(row[0]) for row in rows[end:]):
         title = next(filter(None, (line.strip(" \t\n,;") for line in reversed(above))), "")
         warnings.append(f"The file has several monthly tables. Only the first was read, under {quote(title)}.")
     with upload.path.open("w", encoding="utf-8", newline="") as text:
         text.write("\n" * len(above))
         # Empty cells at the end of a row are dropped where the header has no column for them.
-        kept = (row[: max(len(names), len(_trimmed(row)))] for row in rows[:end])
+        kept = (row[: max(len(names), len(_trimmed(row)))] if any(row) else [] for row in rows[:end])
         csv.writer(text, delimiter=header.separator).writerows([names, *kept])
     return FirstTable(replace(upload, encoding=None), "".join(above), warnings)
 
@@ -43,7 +43,7 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max((at + 1 for at, cell in enumerate(cells) if cell), default=0)]
 
 
-def _end(names: list[str], rows: list[list[str]]) -> int:
+def _end(rows: list[list[str]]) -> int:
     """Where a title or the annual returns start. Nothing is cut that may be more months of the same table."""
     first = next((at for at, row in enumerate(rows) if _has_numbers(row)), len(rows))
 
@@ -53,8 +53,7 @@ def _end(names: list[str], rows: list[list[str]]) -> int:
     for at, row in enumerate(rows[first:], start=first):
         if row and (not _has_numbers(row) or (is_annual(row) and not rows[at - 1])):
             later = {other[0] for other in rows[at:] if _has_numbers(other) and not is_annual(other)}
-            has_header = any(other[1:] == names[1:] for other in rows[at:])
-            repeats = has_header and not later.isdisjoint(other[0] for other in rows[:at] if other)
+            repeats = not later.isdisjoint(other[0] for other in rows[:at] if other)
             return at if repeats or not later else len(rows)
     return len(rows)
 

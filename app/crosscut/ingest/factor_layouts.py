@@ -14,17 +14,16 @@ from crosscut.ingest.decoding import decoded, labelled
 from crosscut.ingest.names import NOT_DATA, date_columns, find, loose, names_for, split_names, year_column
 from crosscut.ingest.numbers import LOOKS_NUMERIC, as_text, parse_numbers
 from crosscut.ingest.source import HEADER, Batch, Source, bad_column
+from crosscut.ingest.spelling import twins
 from crosscut.problems import ProblemError
 from crosscut_engine.names import listing, quote
 
 MAX_FACTORS = 200
-# The parts of a date, and counts of stocks. These are matched loosely.
-NOT_FACTORS = re.compile(
-    r"y(ea)?r|yyyy|mm|mo|day|quarter|qtr|obs|row|\w+_id|n|n(um)?(stocks|firms|obs|long|short)(min)?"
-)
+# The parts of a date, ids and counts of stocks. They are matched loosely, in a column of whole numbers.
+NOT_FACTORS = re.compile(r"yr|yyyy|mm|mo|day|quarter|qtr|obs|row|\w+id|n|n(um)?(stocks|firms|obs|long|short)(min)?")
 # Kenneth French's files have a preamble that names their source, and Hou, Xue and Zhang's have these columns.
 PERCENT_PREAMBLE = re.compile(r"This file was created[^\n]*(CRSP|Bloomberg|database)", re.IGNORECASE)
-PERCENT_HEADER = {"year", "month", "r_f", "r_mkt"}
+PERCENT_HEADER = {"year", "month", "rf", "rmkt"}
 # A long file, such as JKP's, has a row for each factor and month. Any of its other columns may tell series apart.
 LONG_NAMES = ("name", "factor", "factor_name", "characteristic", "signalname", "variable", "series")
 LONG_RETURNS = ("ret", "return", "value")
@@ -59,7 +58,7 @@ def header_score(cells: list[str], fields: FactorFields) -> float:
 
 
 def is_in_percent(preamble: str, header: list[str]) -> bool:
-    return bool(PERCENT_PREAMBLE.search(preamble)) or {name.casefold() for name in header} >= PERCENT_HEADER
+    return bool(PERCENT_PREAMBLE.search(preamble)) or set(map(loose, header)) >= PERCENT_HEADER
 
 
 def load_table(source: Source, fields: FactorFields, appending: bool) -> FactorTable:
@@ -91,9 +90,10 @@ def factor_columns(table: FactorTable, stored: Collection[str]) -> list[int]:
         name = table.source.header[position].casefold()
         if name in map(str.casefold, stored):
             return True
-        if NOT_DATA.fullmatch(name) or NOT_FACTORS.fullmatch(loose(name)) or NOT_FACTORS.fullmatch(name):
+        cells = labelled(table.source, position, table.cells[position])
+        if NOT_DATA.fullmatch(name) or _only_words(cells):
             return False
-        return not _only_words(labelled(table.source, position, table.cells[position]))
+        return not (NOT_FACTORS.fullmatch(loose(name)) and (parse_numbers(cells, ".").values % 1 == 0).all())
 
     positions = [at for at in table.cells if at not in (table.date, table.year) and is_factor(at)]
     _check_count(len(positions))
@@ -131,8 +131,11 @@ def _widened(table: FactorTable, name: int, returns: int) -> FactorTable:
             "return": table.cells[returns],
         }
     ).filter(pl.col("date").is_not_null() | pl.col("factor").is_not_null())
-    for row in long.filter(pl.col("factor").is_null())["row"]:
-        raise source.fault(name, row, "the factor has no name. Fill it in, or remove the row.")
+    for column, position in (("date", table.date), ("factor", name)):
+        for row in long.filter(pl.col(column).is_null())["row"]:
+            raise source.fault(position, row, f"the {column} is missing. Fill it in, or remove the row.")
+    for one, other, *_ in twins(long["factor"].unique()):
+        raise bad_column(source.header[name], f"gives both {quote(one)} and {quote(other)}. Spell each in one way.")
     for row, date, factor, _ in long.filter(~pl.struct("date", "factor").is_first_distinct()).iter_rows():
         cause = (
             f"{quote(factor)} has a second row for {quote(date)}. In a long file, keep one for each factor and month."

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,25 +43,30 @@ class Step(NamedTuple):
 
 
 class Persistence:
-    """Is shown months in order."""
+    """Remembers the latest months. Most are never compared, so the steps between them are worked out when needed."""
 
     def __init__(self) -> None:
-        self._steps: deque[Step] = deque(maxlen=STEPS)
-        self._last: MonthData | None = None
+        self._months: deque[MonthData] = deque(maxlen=STEPS + 1)
+        self._steps: dict[int, Step] = {}  # by the month that each leads to
 
-    def see(self, month: MonthData) -> list[tuple[int, str]]:
+    def remember(self, month: MonthData) -> None:
+        self._months.append(month)
+
+    def breaks(self, month: MonthData) -> list[tuple[int, str]]:
         """Each characteristic that breaks with its past, by position, and how."""
-        last, self._last = self._last, month
-        if last is None or last.month >= month.month:
+        # A month that is scored may be older than some of those that it is compared with.
+        earlier = [each for each in self._months if each.month < month.month]
+        self._steps = {
+            now.month: self._steps.get(now.month) or Step.between(before, now)
+            for before, now in pairwise(earlier)
+            if now.month == before.month + 1
+        }
+        if not self._steps:
             return []
-        step, gap = Step.between(last, month), month.month - last.month
-        found = list(self._breaks(step, gap)) if self._steps else []
-        if gap == 1:
-            self._steps.append(step)
-        return found
+        return list(self._breaks(Step.between(earlier[-1], month), month.month - earlier[-1].month))
 
     def _breaks(self, step: Step, gap: int) -> Iterator[tuple[int, str]]:
-        past, _, unchanged = np.stack(self._steps, axis=1)
+        past, _, unchanged = np.stack(list(self._steps.values()), axis=1)
         low, high = np.fmin.reduce(past), np.fmax.reduce(past)
         expected = np.fmin(low, np.abs(low) ** gap)
         # In under a year, a characteristic that has hardly moved may be due its yearly update.
