@@ -52,6 +52,8 @@ def test_returns_that_come_in_parts_add_up():
     panel = Panel(with_returns(1), timing="next")
     assert panel.append(RETURNS[1:100]).report.closed_months == []
     assert panel.append(RETURNS[100:300]).report.closed_months == ["2010-06"]
+    with pytest.raises(ProblemError, match="with other returns"):
+        panel.append(RETURNS.assign(ret=-RETURNS.ret))
     assert panel.append(RETURNS[300:]).report.restated_months == ["2010-06"]
     same(panel, "next")
 
@@ -59,9 +61,7 @@ def test_returns_that_come_in_parts_add_up():
 def test_a_month_that_was_stored_as_closed_by_one_return_takes_the_others():
     panel = Panel(with_returns(1), timing="next")
     month = panel.months[max(panel.months)]
-    panel.months[month.month] = replace(month, returns=month.delivered, spare=Returns())
-    with pytest.raises(ProblemError, match="with other returns"):
-        panel.append(RETURNS.assign(ret=-RETURNS.ret))
+    panel.months[month.month] = replace(month, returns=2 * month.delivered, spare=Returns())
     same(panel.append(RETURNS), "next")
 
 

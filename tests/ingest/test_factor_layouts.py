@@ -122,13 +122,14 @@ def changed(first, columns=PERCENT.columns):
         (dated(), {"ignore": "HML"}, "'HML' is named by a field"),
         (pd.concat([LONG, LONG[:1]]), {}, "'MKT' has a second row for '2010-01'"),
         (LONG.assign(name=LONG.name.mask(LONG.index == 3, "MKT.")), {}, "Spell each in one way"),
+        (csv(LONG) + ",,0.5,Total,,\n", {}, "the date is missing"),
         (workbook({"MKT": AQR, "QMJ": AQR}), {}, "'MKT', 'QMJ'. Choose one with `sheet`"),
         (workbook({"MKT": AQR}), {"sheet": "QMJ"}, "no sheet 'QMJ'"),
         (csv(dated()[:9]) + "More\n" + csv(dated()[9:]), {}, "row 10"),
         (csv(dated()) + "20123,0.01,0.01\n", {}, "'20123' is not a date"),
         ("date,a\n" + "".join(f"1/{day}/2020,0.01\n" for day in (2, 3, 6, 7, 8, 9, 10)), {}, "day or its month first"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_file_that_would_give_wrong_factors_is_refused(read, file, fields, said):
     with pytest.raises(ProblemError, match=said):

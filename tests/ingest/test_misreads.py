@@ -99,7 +99,16 @@ def test_ids_in_another_spelling_break_no_join_and_no_append(refusal, kind):
     assert set(Panel(ours).append(theirs, restate=True).frame().asset) == set(theirs.asset)
 
 
-@pytest.mark.parametrize(("one", "other"), [("UTILITIES", "Utilities"), ("Real Estate", "Real_Estate"), ("07", "7"), ("Inc", "Inc."), ("E\u0301nergie", "\u00c9nergie")])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("UTILITIES", "Utilities"),
+        ("Real Estate", "Real_Estate"),
+        ("07", "7"),
+        ("Inc", "Inc."),
+        ("E\u0301nergie", "\u00c9nergie"),
+    ],
+)
 def test_a_label_in_two_spellings_is_flagged(one, other):
     said = f"{one!r} and {other!r} are two groups"
     assert said in warnings_of(FRAME.assign(industry=np.where(FRAME.asset % 2, one, other)))

@@ -19,7 +19,7 @@ from crosscut.ingest.schemas import Shape, UploadFields
 from crosscut.ingest.screens import check_screens
 from crosscut.ingest.vendors import DELISTING_ROLES
 from crosscut.problems import ProblemError
-from crosscut_engine.closing import Closing
+from crosscut_engine.closing import CLOSES_AT, Closing
 from crosscut_engine.months import format_month
 from crosscut_engine.names import quote
 
@@ -132,7 +132,7 @@ class Append:
             leaks.see(month_before, counted=False)
         for month in self.months:
             old = self.stored.read(month) if month in closed else None
-            incomplete = old is not None and closing.completeness(old.returns) < COMPLETE
+            completeness = closing.completeness(old.returns) if old else 0
             new = self._merged(month, old)
             # A month that is stored as closed stays so, unless it is restated.
             if not (closing.closes(new.returns) or (old and old.closed and not self.restate)):
@@ -140,7 +140,7 @@ class Append:
             breaks.see(new, new_rows=month in self.sections)
             if month in self.sections:
                 self.tally.count(new)
-            differs = old is None or self._differs(new, old, incomplete)
+            differs = old is None or self._differs(new, old, completeness)
             leaks.see(new, counted=differs and has_returns)
             if differs:
                 closed[month], changed = new.closed, True
@@ -166,7 +166,7 @@ class Append:
         whole = month in reading.return_months and not (self.returns_alone or reading.second)
         return new.earning(reading.returns(month) if whole else reading.returns(month).over(old.all_returns))
 
-    def _differs(self, new: MonthData, old: MonthData, incomplete: bool) -> bool:
+    def _differs(self, new: MonthData, old: MonthData, completeness: float) -> bool:
         """Notes what kind of change it is, and refuses one that needs `restate`."""
         same_rows = (
             np.array_equal(new.ids, old.ids)
@@ -177,7 +177,9 @@ class Append:
         if same_rows and np.array_equal(new.returns, old.returns, equal_nan=True):
             return self.restate or not np.array_equal(new.delivered, old.delivered, equal_nan=True)
         known = np.isfinite(old.returns)
-        if same_rows and incomplete and np.array_equal(new.returns[known], old.returns[known]):
+        fills_in = completeness < COMPLETE and np.array_equal(new.returns[known], old.returns[known])
+        # A month that was stored as closed on too few returns is treated as the open one that it is.
+        if same_rows and (fills_in or completeness < CLOSES_AT):
             (self.tally.restated if old.closed else self.tally.closed).append(new.month)
         else:
             self._require_restate(new.month, f"is stored already, with other {'returns' if same_rows else 'rows'}")

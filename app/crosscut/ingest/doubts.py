@@ -29,10 +29,8 @@ def repeated_extremes(keys: Keys, returns: Floats) -> list[str]:
 
 
 def respelt_ids(keys: Keys) -> list[str]:
-    """Two spellings that share a month are two assets."""
+    """Ids that a spreadsheet seems to have changed. Two spellings that share a month are two assets."""
     ids = list(map(bytes.decode, keys.ids.tolist()))
-    if ids and all(map(FORMATTED.fullmatch, ids)) and (shown := [text for text in ids if not text.isdigit()]):
-        return [f"Ids such as {quote(shown[0])} have been formatted as numbers. They are text, and are served as typed."]
     for group in twins(ids)[:1]:
         theirs = np.isin(keys.assets[keys.order], keys.ids.searchsorted([text.encode() for text in group]))
         if all(theirs[span].sum() < 2 for span in keys.spans.values()):
@@ -40,6 +38,10 @@ def respelt_ids(keys: Keys) -> list[str]:
                 f"The ids {quote(group[0])} and {quote(group[1])} are two assets, and no month has both. If they are "
                 "one, spell it one way, or its returns and holdings will not follow it."
             ]
+    if ids and all(map(FORMATTED.fullmatch, ids)) and (shown := [text for text in ids if not text.isdigit()]):
+        return [
+            f"Ids such as {quote(shown[0])} have been formatted as numbers. They are text, and are served as typed."
+        ]
     return []
 
 

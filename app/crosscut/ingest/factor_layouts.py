@@ -130,7 +130,7 @@ def _widened(table: FactorTable, name: int, returns: int) -> FactorTable:
             "factor": pl.select(pl.concat_str(parts, separator="_")).to_series(),
             "return": table.cells[returns],
         }
-    ).filter(pl.col("date").is_not_null() | pl.col("factor").is_not_null())
+    ).filter(as_text(table.cells[returns]).is_not_null() | pl.col("date").is_not_null())
     for column, position in (("date", table.date), ("factor", name)):
         for row in long.filter(pl.col(column).is_null())["row"]:
             raise source.fault(position, row, f"the {column} is missing. Fill it in, or remove the row.")

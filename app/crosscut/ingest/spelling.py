@@ -6,7 +6,7 @@ import polars as pl
 
 
 def plain(texts: pl.Series) -> pl.Series:
-    """Without what a spreadsheet or another vendor changes: leading zeros, grouping, case, forms of letters and punctuation."""
+    """Without what a spreadsheet or another vendor changes: zeros, grouping, case, Unicode form, punctuation."""
     texts = texts.cast(pl.String).str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
     number = texts.str.extract(r"^(\d+(?:[,.'\s]\d{3})*)(?:[.,]0+)?$").str.replace_all(r"\D", "")
     return number.str.strip_chars_start("0").fill_null(texts.str.replace_all(r"[\s./_-]+", "."))
