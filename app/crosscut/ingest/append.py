@@ -177,9 +177,9 @@ class Append:
         if same_rows and np.array_equal(new.returns, old.returns, equal_nan=True):
             return self.restate or not np.array_equal(new.delivered, old.delivered, equal_nan=True)
         known = np.isfinite(old.returns)
-        fills_in = completeness < COMPLETE and np.array_equal(new.returns[known], old.returns[known])
+        fills_in = same_rows and completeness < COMPLETE and np.array_equal(new.returns[known], old.returns[known])
         # A month that was stored as closed on too few returns is treated as the open one that it is.
-        if same_rows and (fills_in or completeness < CLOSES_AT):
+        if fills_in or (same_rows and completeness < CLOSES_AT):
             (self.tally.restated if old.closed else self.tally.closed).append(new.month)
         else:
             self._require_restate(new.month, f"is stored already, with other {'returns' if same_rows else 'rows'}")
