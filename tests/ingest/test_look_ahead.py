@@ -83,6 +83,12 @@ def test_a_screen_on_the_return_itself_is_refused(refusal, frame, fields):
     assert refusal(frame, **fields).column.lower() in fields["where"].lower()
 
 
+def test_a_class_that_was_not_lagged_is_refused(read, refusal):
+    frame = PLAIN.assign(size_class=np.where(percentiles(OWN.price) < 0.5, "small", "big"))
+    assert refusal(frame, timing="lagged").column == "size_class"
+    assert "size_class" in read(frame.assign(size_class=shifted(frame, "size_class", 1)), timing="lagged")
+
+
 @pytest.mark.parametrize("name", FROM_PRICES)
 def test_the_change_in_any_column_gives_a_same_month_return_away(read, refusal, name):
     late = PLAIN.assign(**{name: FROM_PRICES[name]})

@@ -11,7 +11,7 @@ from crosscut.ingest.names import NEXT_RETURNS, is_one_of
 from crosscut.ingest.reading import Reading
 from crosscut.ingest.report import Tally
 from crosscut.ingest.schemas import Shape, UploadFields
-from crosscut.ingest.screens import check_screens
+from crosscut.ingest.screens import check_labels, check_screens
 from crosscut.ingest.spelling import replaced
 from crosscut.ingest.units import Scales
 from crosscut.problems import ProblemError
@@ -58,6 +58,7 @@ def read_panel(delivery: Delivery) -> Ingest:
     main, tally = reading.main, Tally(reading, fields, delivery.risk_free.source)
     if fields.unit != "none":
         tally.warnings += check_screens(reading)
+        check_labels(reading)
     for table, _ in reading.tables:
         if "nyse" in table.singles and not (table.market["nyse"] == 1).any():
             tally.warnings.append(f"Column {quote(table.singles['nyse'])} marks no stock as NYSE. Check its values.")

@@ -65,7 +65,7 @@ class Reading:
 
     def month(self, month: int) -> MonthData:
         rows, ids = self.sections[month].rows, self.sections[month].ids
-        labels = [texts[codes[rows]].tolist() for texts, codes in self._labels]
+        labels = [texts[codes[rows]].tolist() for texts, codes in self.labels]
         data = MonthData(month, ids, self.characteristics(rows), self.market(month), labels, np.zeros(0))
         return data.earning(self.returns(month))
 
@@ -84,8 +84,8 @@ class Reading:
         return market
 
     @cached_property
-    def _labels(self) -> list[tuple[NDArray[np.object_], Integers]]:
-        """Each label's distinct texts, and each row's place among them. A month's rows then share their strings."""
+    def labels(self) -> list[tuple[NDArray[np.object_], Integers]]:
+        """Each label's distinct texts, with None last, and each row's place among them."""
         labels = []
         for cells in self.main.labels.values():
             texts = cells.unique().drop_nulls().cast(pl.String)

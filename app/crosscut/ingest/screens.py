@@ -1,6 +1,5 @@
-"""Keep `where` from choosing rows by the return that they go on to earn."""
+"""Keep `where`, and labels, from choosing rows by the return that they go on to earn."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,18 +9,21 @@ from crosscut.ingest.reading import Reading
 from crosscut.ingest.source import bad_column
 from crosscut.ingest.table import Table
 from crosscut.ingest.where import ORDERS, Condition
-from crosscut_engine.arrays import Flags, Floats, ratio, values_for
+from crosscut_engine.arrays import Flags, Floats, values_for
+from crosscut_engine.names import quote
 from crosscut_engine.ranks import ranks
 
 # The returns of assets that a screen lets in or drops average about the 50th percentile. Those that a price from the
 # end of the return's month drops average about the 15th.
 OFF_CENTRE, STANDARD_ERRORS = 0.2, 4
 PERCENTILE_DEVIATION = 12**-0.5
+# A label with more groups than this is no class of size or of past return.
+MAX_CLASSES = 12
 
 
 @dataclass(frozen=True)
 class Switches:
-    """The percentiles of the returns of the assets that start to meet a condition, or of those that stop."""
+    """The percentiles of the returns of the assets that join a set, or of those that leave it."""
 
     verb: str
     percentiles: Floats
@@ -33,18 +35,24 @@ class Switches:
         error = PERCENTILE_DEVIATION / np.sqrt(len(self.percentiles))
         return bool(abs(self.percentiles.mean() - 0.5) > max(OFF_CENTRE, STANDARD_ERRORS * error))
 
+    def __str__(self) -> str:
+        return f"the assets that {self.verb} have returns around percentile {100 * self.percentiles.mean():.0f}"
+
 
 def check_screens(reading: Reading) -> list[str]:
     """Refuses a condition that has seen the return, and returns a warning for one that may have."""
     warnings = []
     for table, lead in reading.tables:
+        if not table.screens:
+            continue
+        previous = table.keys.previous
+        percentiles = np.where(previous >= 0, _percentiles(reading, table, lead), np.nan)
         for condition, met in table.screens:
             _check_name(reading, table, condition)
-            if not (telling := [side for side in _switches(reading, table, lead, met) if side.telling]):
+            if not (telling := _telling(met, met[previous], percentiles)):
                 continue
             cause = (
-                f"seems to know the return that `where` selects by it: the assets that {telling[0].verb} meeting the "
-                f"condition have returns around percentile {100 * telling[0].percentiles.mean():.0f}. Use a value "
+                f"seems to know the return that `where` selects by it: in the selection, {telling[0]}. Use a value "
                 "from before the return's month, or correct `timing`."
             )
             # A status that was known in time, such as a halt, can truly foretell a loss.
@@ -52,6 +60,27 @@ def check_screens(reading: Reading) -> list[str]:
                 raise bad_column(condition.column, cause)
             warnings.append(str(bad_column(condition.column, cause)))
     return warnings
+
+
+def check_labels(reading: Reading) -> None:
+    """Under `lagged`, a class such as `micro` may have been left as it was at the end of the return's month."""
+    main = reading.main
+    classes = {
+        name: label for name, label in zip(main.labels, reading.labels, strict=True) if len(label[0]) <= MAX_CLASSES + 1
+    }
+    if reading.timing != "lagged" or not classes:
+        return
+    previous, percentiles = main.keys.previous, _percentiles(reading, *reading.tables[0])
+    for name, (texts, codes) in classes.items():
+        moved = np.flatnonzero((previous >= 0) & (codes != codes[previous]))
+        for code, text in enumerate(texts[:-1]):
+            telling = _telling(codes[moved] == code, codes[previous[moved]] == code, percentiles[moved])
+            if len(telling) > 1:
+                raise bad_column(
+                    name,
+                    f"seems to know the return that it groups: in {quote(text)}, {telling[0]}, and {telling[1]}. "
+                    "Lag it by a month, or list it in `ignore`.",
+                )
 
 
 def _check_name(reading: Reading, table: Table, condition: Condition) -> None:
@@ -65,22 +94,18 @@ def _check_name(reading: Reading, table: Table, condition: Condition) -> None:
         )
 
 
-def _switches(reading: Reading, table: Table, lead: int, met: Flags) -> list[Switches]:
-    leaving: list[Floats] = [np.zeros(0)]
-    joining: list[Floats] = [np.zeros(0)]
-    for now, percentiles in _switched(reading, table, lead, met):
-        known = np.isfinite(percentiles)
-        leaving.append(percentiles[known & ~now])
-        joining.append(percentiles[known & now])
-    return [Switches("stop", np.concatenate(leaving)), Switches("start", np.concatenate(joining))]
-
-
-def _switched(reading: Reading, table: Table, lead: int, met: Flags) -> Iterator[tuple[Flags, Floats]]:
-    """For each month's assets that switch: whether they meet the condition now, and their returns' percentiles."""
-    previous = table.keys.previous
+def _percentiles(reading: Reading, table: Table, lead: int) -> Floats:
+    """For each of the file's rows, where the return that it goes with ranks in its month, from 0 to 1."""
+    percentiles = np.full(len(table.wanted), np.nan)
     for month in table.keys.spans:
-        rows, ids = table.keys.of(month)
-        switched = (previous[rows] >= 0) & (met[rows] != met[previous[rows]])
-        if switched.any() and len((returns := reading.returns(month - lead)).ids):
-            percentiles = ratio(ranks(returns.values[None])[0] - 0.5, np.isfinite(returns.values).sum(keepdims=True))
-            yield met[rows][switched], values_for(ids[switched], returns.ids, percentiles)
+        (rows, ids), returns = table.keys.of(month), reading.returns(month - lead)
+        if count := np.isfinite(returns.values).sum():
+            percentiles[rows] = values_for(ids, returns.ids, (ranks(returns.values[None])[0] - 0.5) / count)
+    return percentiles
+
+
+def _telling(now: Flags, before: Flags, percentiles: Floats) -> list[Switches]:
+    """The first two say whether each row is in a set, and whether its asset was in it the month before."""
+    known = np.isfinite(percentiles)
+    sides = Switches("leave", percentiles[known & before & ~now]), Switches("join", percentiles[known & now & ~before])
+    return [side for side in sides if side.telling]
