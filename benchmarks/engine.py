@@ -19,9 +19,10 @@ from crosscut_engine.networks.members import Member
 from crosscut_engine.networks.search import Budget, search
 from crosscut_engine.networks.training import no_tick
 from crosscut_engine.policy.fit import fit_policy, score_policy
-from crosscut_engine.premia.fit import fit_premia, score_premia
+from crosscut_engine.premia.fit import fit_premia
 from crosscut_engine.premia.folds import Folds
 from crosscut_engine.premia.sample import build_sample
+from crosscut_engine.premia.scoring import score_premia
 from crosscut_engine.specs import PolicySpec, PremiaSpec, Transform
 from crosscut_engine.transforms import transform
 
@@ -113,7 +114,7 @@ def fama_macbeth(yardstick: Path, _: torch.device) -> Iterator[Row]:
 
 def forty_windows(yardstick: Path, device: torch.device) -> Iterator[Row]:
     """With their transforms and scoring."""
-    panel, spec = simulated_panel(yardstick, 480, *PREMIA_SIZE)[0], PremiaSpec(kind="premia")
+    panel, spec = simulated_panel(yardstick, 480, *PREMIA_SIZE)[0], PremiaSpec(kind="premia", estimator="nn-j1-m")
 
     def fit_all() -> None:
         sections = sections_of(panel, spec.transform)

@@ -45,7 +45,7 @@ def fit(api: Api, panel: pd.DataFrame, **spec: object) -> Row:
 def premia_window(yardstick: Path) -> Iterator[Row]:
     panel, truth = simulated_panel(yardstick, 12, *PREMIA_SIZE)
     with one_core() as api:
-        ours = fit(api, panel, kind="premia")
+        ours = fit(api, panel, kind="premia", estimator="nn-j1-m")
         premia = api.table("model/premia").groupby("characteristic").raw.mean()
     theirs = run_baseline(yardstick / "plain_premia.py", panel, "--year", 1980, "--draws", BASELINE_DRAWS)
     true = truth.drop(columns="date").mean()
@@ -76,13 +76,18 @@ def workers(yardstick: Path) -> Iterator[Row]:
     """Twenty windows on two workers and on one. The second also serves as ten times two smaller fits."""
     panel = simulated_panel(yardstick, 240, *PREMIA_SIZE)[0]
     with service(workers=2) as api:
-        two = fit(api, panel, kind="premia")
+        two = fit(api, panel, kind="premia", estimator="nn-j1-m")
     with one_core() as api:
         tenths = {
-            "assets": fit(api, simulated_panel(yardstick, 240, PREMIA_SIZE[0] // 10, PREMIA_SIZE[1])[0], kind="premia"),
-            "months": fit(api, simulated_panel(yardstick, 24, *PREMIA_SIZE)[0], kind="premia"),
+            "assets": fit(
+                api,
+                simulated_panel(yardstick, 240, PREMIA_SIZE[0] // 10, PREMIA_SIZE[1])[0],
+                kind="premia",
+                estimator="nn-j1-m",
+            ),
+            "months": fit(api, simulated_panel(yardstick, 24, *PREMIA_SIZE)[0], kind="premia", estimator="nn-j1-m"),
         }
-        one = fit(api, panel, kind="premia")
+        one = fit(api, panel, kind="premia", estimator="nn-j1-m")
     yield compared("20 premia windows on two workers, beside one", two["seconds"], one["seconds"])
     for name, tenth in tenths.items():
         notes = f"{tenth[MEMORY]} against {one[MEMORY]} MB"

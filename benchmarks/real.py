@@ -15,7 +15,8 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 FITS = {
     "ols": {"kind": "premia", "estimator": "ols"},
-    "nn-j1-m": {"kind": "premia"},
+    "nn-j1-m": {"kind": "premia", "estimator": "nn-j1-m"},
+    "pooled": {"kind": "premia"},
     "linear": {"kind": "policy", "network": "linear"},
     "deep": {"kind": "policy"},
 }

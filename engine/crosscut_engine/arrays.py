@@ -25,6 +25,7 @@ class CrossSection:
     # Only trading costs need these two.
     ids: NDArray[np.generic] | None = None  # sorted
     half_spread: Floats | None = None
+    history: Floats | None = None  # like `scores`, from `history.history_scores`, for a spec that reads it
 
     @property
     def caps(self) -> Floats:

@@ -1,7 +1,10 @@
 """Refuse, before any training, a spec that its panel cannot support."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
+from crosscut_engine.arrays import Floats
 from crosscut_engine.counts import Counts, require_market_caps
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.policy.planning import check_policy
@@ -24,7 +27,20 @@ def check_fit(spec: Spec, names: Sequence[str], months: Mapping[int, Counts], wi
         check_policy(spec, every)
 
 
+def require_variation(months: Iterable[Floats]) -> None:
+    """Refuse a panel whose raw values (assets, characteristics) never differ within a month. Most pass at the first."""
+    for values in months:
+        if len(values) and (np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)).any():
+            return
+    raise UnfittableError(
+        "No characteristic differs between assets in any month, so there is no cross-section to fit. If they are "
+        "factor returns, upload them as factors, and estimate `betas` on them."
+    )
+
+
 def _check_premia(spec: PremiaSpec, fitted: list[Counts], every: list[Counts]) -> None:
+    if max(month.assets for month in fitted) < 2:
+        raise UnfittableError("No month has two assets, so there is no cross-section to price. Upload more assets.")
     if spec.method.value_weighted:
         require_market_caps(fitted, f"The estimator {spec.estimator}")
     if spec.penalty.row_weights != "equal":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -12,18 +13,27 @@ from crosscut_engine.months import format_month
 from crosscut_engine.networks.training import Tick, no_tick
 from crosscut_engine.policy.fit import fit_policy
 from crosscut_engine.premia.fit import fit_premia
+from crosscut_engine.premia.pooled.digest import Digest, digest
+from crosscut_engine.premia.pooled.fit import fit_pooled
 from crosscut_engine.selection import group_numbers, penalty_multipliers
 from crosscut_engine.specs import PremiaSpec, Spec
 from crosscut_engine.windows import Window
 
 
+def prepare(section: CrossSection, spec: Spec) -> CrossSection | Digest:
+    """A month as `fit_window` takes it. It is the same for every window, so it is worth keeping."""
+    return digest(section, spec) if isinstance(spec, PremiaSpec) and spec.method.pooled else section
+
+
 def fit_window(
-    sections: Sequence[CrossSection], spec: Spec, names: Sequence[str], device: torch.device, tick: Tick = no_tick
+    months: Sequence[Any], spec: Spec, names: Sequence[str], device: torch.device, tick: Tick = no_tick
 ) -> Fitted:
+    """`months` are the window's closed ones, oldest first, each from `prepare`."""
     if isinstance(spec, PremiaSpec):
-        fitted = fit_premia(sections, spec, device, tick, penalty_multipliers(spec, names))
+        fit = fit_pooled if spec.method.pooled else fit_premia
+        fitted = fit(months, spec, device, tick, penalty_multipliers(spec, names))
     else:
-        fitted = fit_policy(sections, spec, device, tick, group_numbers(spec, names))
+        fitted = fit_policy(months, spec, device, tick, group_numbers(spec, names))
     if screen := fitted.details.get("screen"):
         screen["characteristics"] = [names[at] for at in screen["characteristics"]]
         screen["pairs"] = [[names[at] for at in pair] for pair in screen["pairs"]]

@@ -9,7 +9,8 @@ import numpy as np
 from crosscut_engine.arrays import Flags, Floats, Integers
 from crosscut_engine.specs import PremiaSpec, Spec
 
-SIZE_CLASSES = ["micro", "small", "large"]
+# Without NYSE stocks to measure by, the smallest class may hold very large companies, so it is not called micro.
+SIZE_CLASSES = {"nyse": ["micro", "small", "large"], "all_stocks": ["smallest_60", "middle_20", "largest_20"]}
 # Of NYSE stocks, or, where none is marked, the shares of all stocks that match Kapetanios and Kempf's table 1.
 BREAKPOINTS = {"nyse": (0.2, 0.5), "all_stocks": (0.6, 0.8)}
 
@@ -41,7 +42,7 @@ class Groups:
 class SizeClasses:
     groups: Groups
     basis: Literal["nyse", "all_stocks"]
-    breakpoints: Floats  # the caps at which small and large begin
+    breakpoints: Floats  # the caps at which the second and third classes begin
 
     @property
     def microcaps(self) -> Flags:
@@ -56,7 +57,7 @@ def size_classes(market_cap: Floats, nyse: Floats) -> SizeClasses:
     caps = market_cap[on_nyse if on_nyse.any() else known]
     breakpoints = np.quantile(caps, BREAKPOINTS[basis]) if len(caps) else np.full(2, np.nan)
     codes = np.where(known, np.searchsorted(breakpoints, market_cap, side="right"), -1)
-    return SizeClasses(Groups(SIZE_CLASSES, codes), basis, breakpoints)
+    return SizeClasses(Groups(SIZE_CLASSES[basis], codes), basis, breakpoints)
 
 
 def universe(spec: Spec, market_cap: Floats, nyse: Floats) -> Flags | slice:

@@ -29,7 +29,6 @@ class Evidence:
 class Screened:
     passed: Flags  # (characteristics,): in a clear pair, or with a clear slope
     pairs: Integers  # (pairs, 2), clearest first; a square is a characteristic paired with itself
-    activity: Floats  # (characteristics,): the mean squared t statistic of the monthly slopes, 1 for pure noise
 
 
 def evidence(x: Floats, y: Floats) -> Evidence:
@@ -42,7 +41,7 @@ def evidence(x: Floats, y: Floats) -> Evidence:
     residuals = y - x @ slopes.astype(np.float32)
     noise = np.square(residuals).sum(dtype=np.float64) / max(rows - columns - 1, 1)
 
-    scaled = demean(residuals * _row_weights(x, residuals, inverse)).astype(np.float32)
+    scaled = demean(residuals * row_weights(x, residuals, inverse)).astype(np.float32)
     weighted, pairs = x * scaled[:, None], np.triu_indices(columns)
     variances = np.square(weighted).T @ np.square(x) / rows - np.square(scaled).mean() * np.square(gram)
     return Evidence(
@@ -60,11 +59,10 @@ def screen(months: Sequence[Evidence], columns: int) -> Screened:
     pairs = np.column_stack(np.triu_indices(columns))[clearest[pair_t[clearest] > _hurdle(len(pair_t))]]
     passed = slope_t > _hurdle(columns)
     passed[pairs.ravel()] = True
-    activity = (np.square(estimates[:, :columns]) * precisions[:, :columns]).mean(axis=0, dtype=np.float64)
-    return Screened(passed, pairs, activity)
+    return Screened(passed, pairs)
 
 
-def _row_weights(x: Floats, residuals: Floats, inverse: Floats) -> Floats:
+def row_weights(x: Floats, residuals: Floats, inverse: Floats) -> Floats:
     """About one over each row's variance. Some stocks are far noisier than others, and the tests gain by knowing it."""
     squares = np.square(residuals, dtype=np.float64)
     if not squares.any():

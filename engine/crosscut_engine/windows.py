@@ -1,14 +1,14 @@
 """Which months each fit reads, and which months it then serves."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from crosscut_engine.counts import Counts
 from crosscut_engine.errors import UnfittableError
 from crosscut_engine.months import format_month
 from crosscut_engine.policy.planning import POLICY_REFIT_MONTHS, no_window_remedy, resolve_policy
-from crosscut_engine.specs import PolicySpec, PremiaSpec, Spec
+from crosscut_engine.specs import MAX_MONTHS, PolicySpec, PremiaSpec, Spec
 
 # The calendar month, counted from 0, of the last return in a year's window.
 YEAR_END = {"calendar_year": 11, "fiscal_year": 5, "month": 0}
@@ -33,7 +33,11 @@ class Window:
 def resolve(spec: Spec, months: Sequence[Counts], identified: bool = True) -> Spec:
     """Fill in the defaults that depend on the panel or on other fields. `identified` says whether assets have ids."""
     if isinstance(spec, PremiaSpec):
-        return spec.model_copy(update={"window_months": spec.fitted_months})
+        if not spec.method.pooled:
+            return spec.model_copy(update={"window_months": spec.fitted_months, "history": False})
+        if spec.history and not identified:
+            raise UnfittableError("`history` follows each asset from month to month. Give `assets`.")
+        return spec.model_copy(update={"history": identified and spec.history is not False})
     return resolve_policy(spec, months, identified)
 
 
@@ -44,14 +48,18 @@ def schedule(spec: Spec, first_month: int, closed: Sequence[int]) -> list[Window
     """
     if not closed:
         raise UnfittableError("The panel has no returns, so there is nothing to fit. Upload one that has.")
-    if isinstance(spec, PremiaSpec):
-        windows = _premia_windows(spec, first_month, closed)
-        need = f"window_months={spec.fitted_months} ending on a refit={spec.refit} boundary"
-        remedy = "Upload a longer panel, lower window_months, or set refit to month."
-    else:
+    if isinstance(spec, PolicySpec):
         windows = _policy_windows(spec, closed)
         need = f"train_months={spec.train_months} followed by valid_months={spec.valid_months}"
         remedy = no_window_remedy(closed)
+    elif spec.method.pooled:
+        windows = _pooled_windows(spec, closed)
+        need = f"returns that span {spec.refit_months} months"
+        remedy = "Upload a longer panel, or use the estimator ols and set refit to month."
+    else:
+        windows = _premia_windows(spec, first_month, closed)
+        need = f"window_months={spec.fitted_months} ending on a refit={spec.refit} boundary"
+        remedy = "Upload a longer panel, lower window_months, or set refit to month."
     if not windows:
         raise UnfittableError(
             f"There is no window to fit. The spec needs {need}, and the panel has {len(closed)} months with returns, "
@@ -70,12 +78,33 @@ def first_fitted_on(windows: Sequence[Window]) -> dict[int, Window]:
     return {month: window for window in reversed(windows) for month in window.months}
 
 
+def summarised_by(spec: PremiaSpec, windows: Sequence[Window], months: Iterable[int]) -> dict[int, Window]:
+    """The window whose sensitivities give each month its raw premia. For `pooled`, that is the one that serves it."""
+    if not spec.method.pooled:
+        return first_fitted_on(windows)
+    return {month: window for month in months if (window := serving(windows, month))}
+
+
+def _ends_refit_period(spec: PremiaSpec, month: int) -> bool:
+    return (month + 1 - YEAR_END[spec.refit]) % spec.refit_months == 0
+
+
+def _pooled_windows(spec: PremiaSpec, closed: Sequence[int]) -> list[Window]:
+    """The first comes as soon as the months span one refit's, and the others at the usual times."""
+    lasts = [last for last in closed if last - closed[0] + 1 >= spec.refit_months]
+    return [
+        _window(max(closed[0], last + 1 - (spec.window_months or MAX_MONTHS)), last, closed)
+        for last in lasts
+        if last == lasts[0] or _ends_refit_period(spec, last)
+    ]
+
+
 def _premia_windows(spec: PremiaSpec, first_month: int, closed: Sequence[int]) -> list[Window]:
     length = spec.fitted_months
     return [
         _window(last - length + 1, last, closed)
         for last in closed
-        if (last + 1 - YEAR_END[spec.refit]) % spec.refit_months == 0 and last - length + 1 >= first_month
+        if _ends_refit_period(spec, last) and last - length + 1 >= first_month
     ]
 
 

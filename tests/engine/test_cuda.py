@@ -8,7 +8,8 @@ from crosscut_engine.networks.devices import CPU, choose_device
 from crosscut_engine.networks.training import Cohort
 from crosscut_engine.policy.fit import fit_policy, score_policy
 from crosscut_engine.premia.bootstrap import Histories, bootstrap, premium_errors
-from crosscut_engine.premia.fit import fit_premia, score_premia
+from crosscut_engine.premia.fit import fit_premia
+from crosscut_engine.premia.scoring import score_premia
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 from tests.support.objectives import CASES, MEMBERS
 
@@ -64,7 +65,9 @@ def test_bootstrap_errors_agree(market, estimator):
 
 def test_premia_agree_to_a_basis_point(market):
     _, sections = market(13, 2000)
-    fits = [fit_premia(sections[:12], PremiaSpec(kind="premia"), device) for device in (CPU, GPU, GPU)]
+    fits = [
+        fit_premia(sections[:12], PremiaSpec(kind="premia", estimator="nn-j1-m"), device) for device in (CPU, GPU, GPU)
+    ]
     on_cpu, on_gpu, again = (
         np.median(score_premia(fitted, sections[12].scores).sensitivities, axis=0) for fitted in fits
     )

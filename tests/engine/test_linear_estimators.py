@@ -10,8 +10,9 @@ from sklearn.linear_model import ElasticNet, Ridge
 
 from crosscut_engine.networks.members import Member, Wiring
 from crosscut_engine.networks.training import Cohort
-from crosscut_engine.premia.fit import fit_premia, score_premia
+from crosscut_engine.premia.fit import fit_premia
 from crosscut_engine.premia.regression import Regression, Rows
+from crosscut_engine.premia.scoring import score_premia
 from crosscut_engine.premia.statistics import Monthly, summarise
 from crosscut_engine.specs import PremiaSpec
 
@@ -85,6 +86,6 @@ def test_fama_macbeth_errors_match_linearmodels(market, lags):
     options = {"cov_type": "kernel", "bandwidth": lags, "debiased": False} if lags else {}
     expected = FamaMacBeth(y, x.rename(columns=str).assign(const=1.0)).fit(**options)
     raw = np.array([slopes([section], estimator="ols")[0] for section in sections])
-    summary = summarise(Monthly(np.arange(40), np.arange(40) + 1, raw), PremiaSpec(kind="premia", refit="month"), lags)
+    summary = summarise(Monthly(np.arange(40), np.arange(40) + 1, raw), lags)
     np.testing.assert_allclose(summary.mean, expected.params[:8])
     np.testing.assert_allclose(summary.se, expected.std_errors[:8])

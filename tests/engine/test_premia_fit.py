@@ -7,8 +7,9 @@ import statsmodels.api as sm
 from crosscut_engine.fitted import Fitted
 from crosscut_engine.premia.draws import draw_member
 from crosscut_engine.premia.estimators import ESTIMATORS
-from crosscut_engine.premia.fit import fit_premia, score_premia
+from crosscut_engine.premia.fit import fit_premia
 from crosscut_engine.premia.sample import build_sample
+from crosscut_engine.premia.scoring import score_premia
 from crosscut_engine.simulation import CHARACTERISTICS
 from crosscut_engine.specs import PremiaSpec
 
@@ -91,7 +92,7 @@ def test_short_windows_can_be_searched(market, months, method):
 
 
 def test_draws_follow_table_2():
-    shapes = [draw_member(seed, (54000, 103), 103, QUICK).widths for seed in range(300)]
+    shapes = [draw_member(seed, 103, QUICK).widths for seed in range(300)]
     assert {len(widths) for widths in shapes} == {1, 2, 3, 4, 5}
     assert all(51 <= widths[0] <= 114 for widths in shapes)
     assert {round(widths[0] / widths[1]) for widths in shapes if len(widths) > 1} == {1, 2}
@@ -125,7 +126,7 @@ def test_inverse_cap_weights_average_one_and_favour_small_stocks(market):
     _, sections = market(2, 50)
     sections[0].market_cap[0] = np.nan
     weights = build_sample(
-        sections, PremiaSpec(kind="premia", penalty={"row_weights": "inverse_market_cap"})
+        sections, PremiaSpec(kind="premia", estimator="nn-j1-m", penalty={"row_weights": "inverse_market_cap"})
     ).penalty_weights
     inverse = 1 / sections[0].market_cap[1:]
     np.testing.assert_allclose(weights[:50], [1, *inverse / inverse.mean()])

@@ -9,7 +9,8 @@ from crosscut_engine.premia.statistics import Monthly, debiased_error, rolling_d
 from crosscut_engine.series import regress_on_factors
 from crosscut_engine.specs import PremiaSpec
 
-ANNUAL, MONTHLY = PremiaSpec(kind="premia"), PremiaSpec(kind="premia", refit="month")
+ANNUAL = PremiaSpec(kind="premia", estimator="ols")
+MONTHLY = PremiaSpec(kind="premia", estimator="ols", refit="month")
 
 
 def raw_premia(values, refit_months=12):
@@ -28,7 +29,8 @@ def test_premium_and_deviation_match_pandas(window, span):
     np.testing.assert_allclose(smooth(raw, "rolling"), values.rolling(60, min_periods=1).mean())
     np.testing.assert_allclose(smooth(raw, "expanding"), values.expanding().mean())
     np.testing.assert_allclose(
-        rolling_deviation(raw, PremiaSpec(kind="premia", window_months=window)), values.rolling(span).std()
+        rolling_deviation(raw, PremiaSpec(kind="premia", estimator="ols", window_months=window)),
+        values.rolling(span).std(),
     )
 
 
@@ -84,7 +86,7 @@ def test_alphas_match_statsmodels():
 @pytest.mark.parametrize("lags", [0, 1, 3])
 def test_errors_match_statsmodels_on_one_observation_a_year(lags):
     years = noise(20)
-    summary = summarise(raw_premia(years.repeat(12, axis=0)), ANNUAL, lags)
+    summary = summarise(raw_premia(years.repeat(12, axis=0)), lags)
     options = {"cov_type": "HAC", "cov_kwds": {"maxlags": lags}} if lags else {}
     fits = [sm.OLS(column, np.ones(20)).fit(**options) for column in years.T]
     np.testing.assert_allclose(summary.mean, [fit.params[0] for fit in fits])
@@ -93,4 +95,4 @@ def test_errors_match_statsmodels_on_one_observation_a_year(lags):
 
 @pytest.mark.parametrize(("months", "lags"), [(0, 0), (12, 0), (36, 3)])
 def test_too_few_refits_give_no_error(months, lags):
-    assert np.isnan(summarise(raw_premia(noise(months)), ANNUAL, lags).se).all()
+    assert np.isnan(summarise(raw_premia(noise(months)), lags).se).all()

@@ -25,7 +25,7 @@ def spans(found):
 
 
 def premia(**fields):
-    return PremiaSpec(kind="premia", **fields)
+    return PremiaSpec(**{"kind": "premia", "estimator": "ols"} | fields)
 
 
 def test_calendar_years_leave_out_partial_ones():

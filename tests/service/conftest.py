@@ -23,6 +23,7 @@ def specs():
     return {
         "ols": {"kind": "premia", "estimator": "ols"},
         "network": {"kind": "premia", "search": {"draws": 2}},
+        "pooled": {"kind": "premia"},
         "linear": {
             "kind": "policy",
             "network": "linear",

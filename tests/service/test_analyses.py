@@ -86,9 +86,9 @@ def test_the_universe_by_size_class(api, frame):
     path, rows = api.analyse("deep", kind="universe"), frame[frame.date == "2012-01"]
     served, large = api.table(path, month="2012-01").set_index("group"), rows.nlargest(24, "mktcap")
     expected = [24, large.mktcap.sum() / rows.mktcap.sum(), large.mktcap.min(), large.ret_next.mean()]
-    assert served.loc["large", ["assets", "market_share", "smallest_cap", "equal_return"]].tolist() == pytest.approx(
-        expected
-    )
+    assert served.loc[
+        "largest_20", ["assets", "market_share", "smallest_cap", "equal_return"]
+    ].tolist() == pytest.approx(expected)
     assert served.assets.tolist() == [120, 24, 72, 24]
     assert 0.3 < api.table(path, table="changes").mean_change.mean() < 0.5
 

@@ -44,7 +44,7 @@ def test_group_means_add_up_to_the_overall_mean(api, frame, curved):
     )
     reply = api.get("/v1/models/curved/premia/summary?by=size").json()
     assert ({row["group"] for row in reply["data"]}, reply["meta"]["size_breakpoints"]) == (
-        {"micro", "small", "large"},
+        {"smallest_60", "middle_20", "largest_20"},
         ["all_stocks"],
     )
 
@@ -127,9 +127,9 @@ def test_sensitivities_beside_their_inputs_and_the_most_extreme(api, frame, curv
 
 def test_lowess_between_sensitivities_matches_statsmodels(api, curved):
     curves = api.table(api.analyse(curved, kind="lowess", characteristics=["value", "size"], month="2015-01"))
-    scatter = api.table("curved/sensitivities/inputs", month="2015-01").query("group == 'micro'")
+    scatter = api.table("curved/sensitivities/inputs", month="2015-01").query("group == 'smallest_60'")
     x, y = (scatter.sensitivity[scatter.characteristic == name].astype(float) for name in ("value", "size"))
-    curve = curves.query("group == 'micro' and x == 'value'")
+    curve = curves.query("group == 'smallest_60' and x == 'value'")
     expected = np.interp(curve.x_sensitivity, *sm.nonparametric.lowess(y, x).T)
     np.testing.assert_allclose(curve.y_sensitivity, expected, atol=0.02 * np.ptp(y))
     assert len(curves) == 3 * 2 * 25

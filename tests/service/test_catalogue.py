@@ -50,7 +50,7 @@ def test_what_is_in_use_is_not_deleted_and_what_is_shared_stays(empty, frame):
 
 
 def test_deleting_a_cancelled_first_fit_frees_its_name(api):
-    job = api.submit("abandoned", "stocks", kind="premia", refit="month", seed=5).json()["id"]
+    job = api.submit("abandoned", "stocks", kind="premia", estimator="nn-j1-m", refit="month", seed=5).json()["id"]
     assert job in api.delete("/v1/models/abandoned").json()["detail"]
     assert api.delete(f"/v1/jobs/{job}").status_code == 409
     api.post(f"/v1/jobs/{job}/cancel")

@@ -26,12 +26,12 @@ def test_appends_and_refits_equal_a_fresh_fit_and_leave_old_versions_alone(api, 
     closing = empty.send_panel("stocks/months", frame[frame.date == "2015-11"][RETURNS])
     assert empty.append("stocks", live(frame, "2015-12").to_csv())["version"] == 3
     assert empty.finish(closing)["result"]["closed_months"] == ["2015-11"]
-    assert windows(empty.refit(*specs)) == [(1, 5), (1, 5), (1, 2), (1, 2)]
+    assert windows(empty.refit(*specs)) == [(1, 5), (1, 5), (1, 5), (1, 2), (1, 2)]
 
     later = empty.append("stocks", frame[frame.date > "2015-12"])
     assert later["warnings"] == ["2015-12 is left open. Send its returns to close it."]
     empty.append("stocks", frame[frame.date == "2015-12"][RETURNS])
-    assert windows(empty.refit(*specs)) == [(0, 6), (0, 6), (0, 3), (0, 3)]
+    assert windows(empty.refit(*specs)) == [(0, 6), (0, 6), (0, 6), (0, 3), (0, 3)]
 
     for path in EVERYTHING:
         same(empty.history(path), api.history(path))
@@ -50,7 +50,7 @@ def test_restating_a_month_retrains_only_the_windows_that_read_it(api, empty, fr
     assert "`restate`" in empty.finish(empty.send_panel("stocks/months", frame[at]), "failed")["error"]["detail"]
     restated = empty.append("stocks", frame[at], restate=True)
     assert (restated["version"], restated["restated_months"]) == (2, ["2015-03"])
-    assert windows(empty.refit(*specs)) == [(1, 5), (1, 5), (1, 2), (1, 2)]
+    assert windows(empty.refit(*specs)) == [(1, 5), (1, 5), (1, 5), (1, 2), (1, 2)]
     for path in EVERYTHING:
         same(empty.history(path), api.history(path))
 

@@ -43,7 +43,7 @@ def test_an_upload_does_not_wait_behind_training(api, frame):
 
 def test_a_window_that_cannot_be_fitted_fails_the_job_by_name(api):
     api.upload("pair", b"date,asset,ret_next,x\n2020-01,a,0.01,1\n2020-01,b,0.02,2\n")
-    error = api.finish(api.submit("pair", "pair", kind="premia", refit="month"), "failed")["error"]
+    error = api.finish(api.submit("pair", "pair", kind="premia", estimator="nn-j1-m", refit="month"), "failed")["error"]
     assert "2020-01 to 2020-01 cannot be fitted. 2 returns are too few" in error["detail"]
 
 

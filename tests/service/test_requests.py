@@ -75,7 +75,7 @@ def test_bad_upload_fields_are_refused_at_once(api, fields, said):
         ({}, "kind"),
         ({"kind": "premia", "estimater": "ols"}, "Unknown field 'spec.estimater'"),
         ({"kind": "premia", "search": {"draws": 10**6}}, "CROSSCUT_MAX_DRAWS"),
-        ({"kind": "premia", "window_months": 120}, "no window to fit"),
+        ({"kind": "premia", "estimator": "ols", "window_months": 120}, "no window to fit"),
         ({"kind": "policy", "train_months": 240}, "lower train_months"),
         ({"kind": "policy", "max_weight": 0.005}, "smallest cap that works is 0.008334"),
         ({"kind": "policy", "long_only": True, "max_short": 1}, "Choose one"),

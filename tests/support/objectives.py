@@ -22,7 +22,10 @@ WIRING = Wiring(np.arange(6) != 2, np.array([[0, 1], [3, 3]]))
 
 def regression(device, **spec):
     x = torch.tensor(np.random.default_rng(0).normal(size=(3000, 6)), device=device)
-    rows, spec = Rows(x, x[:, 0] * x[:, 4] + x[:, 2], x[:, 5].exp()), PremiaSpec(kind="premia", **spec)
+    rows, spec = (
+        Rows(x, x[:, 0] * x[:, 4] + x[:, 2], x[:, 5].exp()),
+        PremiaSpec(**{"kind": "premia", "estimator": "nn-j1-m"} | spec),
+    )
     return Regression(rows, np.arange(2400), np.arange(2400, 3000), WIRING, np.ones(6), spec, seed=1, widest=8)
 
 

@@ -2,14 +2,10 @@
 
 import safetensors.numpy
 
-from crosscut.jobs.leases import Lease
-from crosscut.models.month import ModelMonth
-from crosscut.models.plan import Plan
 from crosscut.store.blocks import read_blocks
 from crosscut.store.database import Store
 from crosscut.store.tables import Document
 from crosscut_engine.fitted import Fitted
-from crosscut_engine.windows import Window
 
 
 def dump_fit(fitted: Fitted) -> tuple[bytes, Document]:
@@ -20,7 +16,3 @@ def dump_fit(fitted: Fitted) -> tuple[bytes, Document]:
 def read_fit(store: Store, block: str, description: Document) -> Fitted:
     with store.read() as session:
         return Fitted.from_arrays(safetensors.numpy.load(read_blocks(session, [block])[block]), description)
-
-
-def window_months(lease: Lease, plan: Plan, window: Window) -> list[ModelMonth]:
-    return [ModelMonth(lease.store, plan, month) for month in lease.each(window.months)]

@@ -11,14 +11,15 @@ from crosscut_engine.months import format_month
 from crosscut_engine.windows import Window
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-# The least that a fit holds of each value: its score and a copy, which for premia is in float64.
+# The least that a fit holds of each value: its score and a copy, which for the paper's premia is in float64.
 VALUE_BYTES = {"policy": 8, "premia": 12}
+# A pooled fit holds each score and history in float16, and five float32 matrices of characteristics for each month.
+POOLED_VALUE_BYTES, POOLED_PAIR_BYTES = 4, 20
 REMEDY = "Use shorter windows, fewer characteristics or fewer workers on a machine, or give the worker more memory."
 
 
 def require_room(settings: Settings, plan: Plan, window: Window) -> None:
-    rows = sum(plan.panel.months[month].assets for month in window.months)
-    needed, room = rows * len(plan.columns) * VALUE_BYTES[plan.spec.kind], settings.worker_memory_bytes or _memory()
+    needed, room = _needed(plan, window), settings.worker_memory_bytes or _memory()
     if needed > room:
         raise ProblemError(
             507,
@@ -32,6 +33,13 @@ def out_of_memory(error: Exception) -> ProblemError | None:
     if isinstance(error, MemoryError) or any(words in str(error) for words in ("allocate memory", "out of memory")):
         return ProblemError(507, f"The worker ran out of memory. {REMEDY}")
     return None
+
+
+def _needed(plan: Plan, window: Window) -> int:
+    values = sum(plan.panel.months[month].assets for month in window.months) * len(plan.columns)
+    if plan.spec.kind == "premia" and plan.spec.method.pooled:
+        return values * POOLED_VALUE_BYTES + len(window.months) * len(plan.columns) ** 2 * POOLED_PAIR_BYTES
+    return values * VALUE_BYTES[plan.spec.kind]
 
 
 def _memory() -> int:

@@ -9,16 +9,17 @@ import numpy as np
 from crosscut.jobs.leases import Commit, Lease
 from crosscut.models.month import ModelMonth, groupings
 from crosscut.models.plan import Role, plan_of
-from crosscut.models.summaries import MAX_GROUPS, layout
+from crosscut.models.summaries import is_summarised, layout
 from crosscut.service import Service
 from crosscut.store.blocks import BlockWriter
 from crosscut.store.tables import Document, Output
 from crosscut_engine.arrays import Floats
 from crosscut_engine.fitted import Fitted
+from crosscut_engine.groups import Groups
 from crosscut_engine.policy.fit import score_policy, weight_sensitivities
-from crosscut_engine.premia.debias import debias
-from crosscut_engine.premia.fit import score_premia
-from crosscut_engine.premia.spread import describe
+from crosscut_engine.premia.monthly import intercept_of, regress
+from crosscut_engine.premia.scoring import Scored, score_section
+from crosscut_engine.premia.spread import STATISTICS, describe
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 from crosscut_worker.fits import read_fit
 from crosscut_worker.outputs import find_outputs, not_yet_made, save_outputs
@@ -62,25 +63,40 @@ def _policy(month: ModelMonth, fitted: Fitted, spec: PolicySpec) -> Roles:
 
 
 def _premia(month: ModelMonth, fitted: Fitted, spec: PremiaSpec) -> Roles:
-    section = month.section()
-    scored = score_premia(fitted, section.scores)
-    every = {by: month.groups(by) for by in (None, *groupings(month.plan.panel.version.labels))}
-    groups = {by: each for by, each in every.items() if len(each.names) <= MAX_GROUPS}
+    @cache
+    def scored() -> Scored:
+        return score_section(fitted, month.section(), spec)
 
-    def in_sample() -> tuple[Floats, Document]:
-        described = np.concatenate([describe(scored.sensitivities, each) for each in groups.values()], axis=1)
-        rows: Floats = np.vstack(list(described), dtype=np.float32 if spec.method.neural else np.float64)
-        return rows, layout(groups, month.sizes.basis)
+    @cache
+    def groupings_kept() -> dict[str | None, Groups]:
+        every = {by: month.groups(by) for by in (None, *groupings(month.plan.panel.version.labels))}
+        return {by: groups for by, groups in every.items() if is_summarised(groups)}
 
-    def debiased() -> tuple[Floats, Document]:
-        rows = [
-            debias(section, scored.forecasts, scored.sensitivities, each, spec.intercept) for each in groups.values()
-        ]
-        return np.vstack(rows), layout(groups, month.sizes.basis)
+    def details(layouts: list[Document]) -> Document:
+        return {"groupings": layouts, "breakpoints": month.sizes.basis}
+
+    def summaries() -> tuple[Floats, Document]:
+        sensitivities, kept = scored().sensitivities, groupings_kept()
+        described = np.concatenate([describe(sensitivities, groups) for groups in kept.values()], axis=1)
+        layouts = [layout(by, groups) for by, groups in kept.items()]
+        # A pooled month is summarised before its returns are known, and its intercept comes with its slopes.
+        if spec.intercept and not spec.method.pooled:
+            intercept = intercept_of(month.scores(), month.returns, described[STATISTICS.index("mean"), 0])
+            layouts[0] = layout(None, kept[None], intercepts=np.array([intercept]))
+        return np.vstack(list(described), dtype=np.float32 if spec.method.neural else np.float64), details(layouts)
+
+    def regressions(*model: Floats) -> tuple[Floats, Document]:
+        section, rows, layouts = month.section(with_history=False), [], []
+        for by, groups in groupings_kept().items():
+            found = regress(section, groups, spec.intercept, *model)
+            rows.append(found.slopes)
+            layouts.append(layout(by, groups, intercepts=found.intercepts, noise=found.noise))
+        return np.vstack(rows), details(layouts)
 
     return {
-        "forecasts": lambda: (scored.forecasts[:, None], {}),
-        "sensitivities": lambda: (scored.sensitivities.astype(np.float32), {}),
-        "in_sample": in_sample,
-        "debiased": debiased,
+        "forecasts": lambda: (scored().forecasts[:, None], {}),
+        "sensitivities": lambda: (scored().sensitivities.astype(np.float32), {}),
+        "in_sample": summaries,
+        "slopes": regressions,
+        "debiased": lambda: regressions(scored().forecasts, scored().sensitivities),
     }

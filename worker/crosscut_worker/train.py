@@ -13,9 +13,10 @@ from crosscut_engine.fitting import fit_window, naming
 from crosscut_engine.months import format_month
 from crosscut_engine.networks.devices import choose_device
 from crosscut_engine.windows import Window
-from crosscut_worker.fits import dump_fit, window_months
+from crosscut_worker.fits import dump_fit
 from crosscut_worker.memory import require_room
 from crosscut_worker.outputs import libraries, not_yet_made, save_outputs
+from crosscut_worker.prepared import prepared_months
 
 
 def run(service: Service, lease: Lease) -> Commit:
@@ -42,5 +43,4 @@ def run(service: Service, lease: Lease) -> Commit:
 
 def _fit(lease: Lease, plan: Plan, window: Window, device: torch.device) -> Fitted:
     with naming(window):
-        sections = [month.section() for month in lease.each(window_months(lease, plan, window))]
-        return fit_window(sections, plan.spec, plan.characteristics, device, lease.tick)
+        return fit_window(prepared_months(lease, plan, window), plan.spec, plan.characteristics, device, lease.tick)

@@ -51,7 +51,7 @@ class Bootstrap(Analysis):
 
 
 class Evaluation(OverMonths):
-    """Cross-sectional and predictive R², overall, by year and by group, on the months that all the models serve."""
+    """How well forecasts rank and size returns, overall, by year and by group, on the rows that all models serve."""
 
     tables = ("overall", "years", "groups", "group_years")
     kind: Literal["evaluation"]
@@ -153,6 +153,7 @@ class Piece(BaseModel):
     number: int = 0
     model: str
     version: int
+    compared: list[tuple[str, int]] = []  # other models and their versions, for an evaluation
     windows: list[int] = []
     factors: FactorSource | None = None
 

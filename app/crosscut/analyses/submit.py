@@ -43,7 +43,8 @@ def submit_analysis(submitter: Submitter, name: str, version: int | None, reques
             *(find_served(session, other, None, PremiaSpec) for other in dict.fromkeys(others) if other != name),
         ]
         request = _with_months(session, models, request)
-        pieces = [Piece(model=model.name, version=model.version.number) for model in models]
+        compared = [(model.name, model.version.number) for model in models[1:]]
+        pieces = [Piece(model=name, version=served.version.number, compared=compared)]
         if isinstance(request, schemas.Sorts) and request.factors:
             pieces[0].factors = choose_factors(session, FactorChoice(factors=request.factors))
     request = _with_names(store, served, request)
@@ -102,8 +103,8 @@ def _with_names(store: Store, served: Served[Any], request: AnalysisRequest) -> 
 
 
 def _most_important(store: Store, served: Served[Any], span: tuple[int, int]) -> list[str]:
-    medians = read_summary(store, served.version, "median", None, len(served.characteristics))
-    importance = mean_of_known(np.abs(medians.values[(span[0] <= medians.months) & (medians.months <= span[1]), 0]))
+    medians = read_summary(store, served, "median", None)
+    importance = mean_of_known(np.abs(medians.values[(span[0] <= medians.months) & (medians.months <= span[1])]))
     return [served.characteristics[at] for at in np.argsort(-importance, kind="stable")[:MOST_IMPORTANT]]
 
 

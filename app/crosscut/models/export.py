@@ -8,13 +8,15 @@ from typing import Any
 
 import safetensors.numpy
 from numpy.typing import NDArray
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from crosscut.models.outputs import StoredOutput, stored_outputs
 from crosscut.models.served import Served
 from crosscut.store.blocks import read_blocks
-from crosscut.store.tables import Document
+from crosscut.store.tables import Document, PanelMonth
 from crosscut_engine import EXPORT_FORMAT
+from crosscut_engine.months import format_month
 from crosscut_engine.specs.stored import SPEC_FORMAT
 
 
@@ -29,9 +31,10 @@ def bundle(
         for name, array in safetensors.numpy.load(blocks[window.block]).items()
     }
     description = served.meta(format=EXPORT_FORMAT, spec_format=SPEC_FORMAT, characteristics=served.characteristics)
-    return arrays, description | (served.version.environment or {}) | {
-        "windows": [window.details for window in windows]
-    }
+    months = select(PanelMonth.month).filter_by(version_id=served.panel_version.id).order_by(PanelMonth.month)
+    description["panel_months"] = [format_month(month) for month in session.scalars(months)]
+    description["windows"] = [window.details for window in windows]
+    return arrays, description | (served.version.environment or {})
 
 
 def export_version(session: Session, served: Served[Any]) -> bytes:

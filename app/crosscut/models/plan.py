@@ -13,13 +13,19 @@ from crosscut.panels.store import StoredPanel, load_panel
 from crosscut.store.database import Store
 from crosscut.store.tables import Model, ModelOutput, ModelVersion, PanelVersion
 from crosscut_engine import METHOD_VERSION
+from crosscut_engine.history import past_months
 from crosscut_engine.selection import used_columns
-from crosscut_engine.specs import PolicySpec, Spec
-from crosscut_engine.specs.stored import read_spec
-from crosscut_engine.windows import Window, first_fitted_on, schedule, serving
+from crosscut_engine.specs import PolicySpec, PremiaSpec, Spec
+from crosscut_engine.specs.stored import SPEC_FORMAT, read_spec
+from crosscut_engine.windows import Window, schedule, serving, summarised_by
 
-# `in_sample` summarises the sensitivities behind raw premia. The roles after it are out of sample.
-Role = Literal["window", "in_sample", "debiased", "sensitivities", "forecasts", "weights"]
+# `in_sample` summarises the sensitivities behind raw premia, which for `pooled` are the served ones. `slopes` and
+# `debiased` are a month's own regressions. The roles after them are out of sample.
+Role = Literal["window", "in_sample", "slopes", "debiased", "sensitivities", "forecasts", "weights"]
+
+
+def slopes_role(spec: PremiaSpec) -> Role:
+    return "slopes" if spec.method.pooled else "debiased"
 
 
 class Part(NamedTuple):
@@ -36,7 +42,10 @@ class Part(NamedTuple):
 
     @property
     def known_at(self) -> int:
-        return self.month + 1 if self.role == "debiased" else self.window.known_at
+        """For what is served by asset, this is its window's month. For a summary, it is when all of it was known."""
+        if self.role in ("slopes", "debiased"):
+            return self.month + 1
+        return max(self.month, self.window.known_at) if self.role == "in_sample" else self.window.known_at
 
 
 class Plan:
@@ -45,8 +54,10 @@ class Plan:
     An output's key is the one in `settled`, if it has one there. Otherwise it follows from today's method.
     """
 
-    def __init__(self, spec: Spec, panel: StoredPanel, settled: Mapping[str, str] | None = None) -> None:
-        self.spec, self.panel = spec, panel
+    def __init__(
+        self, spec: Spec, panel: StoredPanel, settled: Mapping[str, str] | None = None, spec_format: int = SPEC_FORMAT
+    ) -> None:
+        self.spec, self.panel, self.spec_format = spec, panel, spec_format
         self.windows = schedule(spec, min(panel.months), panel.closed)
         self.columns = used_columns(spec, panel.version.characteristics)
         self.characteristics = [panel.version.characteristics[column] for column in self.columns]
@@ -56,50 +67,67 @@ class Plan:
     def fits(self) -> dict[int, Part]:
         """By the month each window is known at."""
         settings = self.spec.model_dump(), self.panel.version.characteristics
-        # One short hash for each month keeps this quick for windows that read them all.
-        months = {
-            month: _key(month, self.panel.months[month].returns, self._inputs(month)) for month in self.panel.closed
-        }
         return {
-            window.known_at: self._part("window", window.known_at, window, settings, [months[m] for m in window.months])
+            window.known_at: self._part(
+                "window", window.known_at, window, settings, [self.closed_keys[month] for month in window.months]
+            )
             for window in self.windows
         }
 
     @cached_property
+    def closed_keys(self) -> dict[int, str]:
+        """For each closed month, a hash of the data that a window reads for it."""
+        months = self.panel.months
+        return {month: _key(month, months[month].returns, self._inputs[month]) for month in self.panel.closed}
+
+    @cached_property
+    def summarised_by(self) -> dict[int, Window]:
+        """For a premia model, the window behind each month's raw premia."""
+        assert isinstance(self.spec, PremiaSpec)
+        return summarised_by(self.spec, self.windows, self.panel.months)
+
+    @cached_property
     def scores(self) -> dict[int, list[Part]]:
         """By month. Closing a month leaves the keys of what was served for it as they were."""
-        fitted_on = first_fitted_on(self.windows)
-        scores = {month: list(self._parts(month, fitted_on.get(month))) for month in self.panel.months}
+        scores = {month: list(self._parts(month)) for month in self.panel.months}
         return {month: parts for month, parts in scores.items() if parts}
 
     def parts(self) -> list[Part]:
         return [*self.fits.values(), *(part for parts in self.scores.values() for part in parts)]
 
-    def _parts(self, month: int, fitted_on: Window | None) -> Iterator[Part]:
-        stored, served_by = self.panel.months[month], serving(self.windows, month)
-        labels = [self.panel.version.labels, stored.labels]
-        # Each role's window, and what it reads beyond the month's inputs.
-        roles: dict[Role, tuple[Window | None, object]] = (
-            {"weights": (served_by, []), "sensitivities": (served_by, [])}
-            if isinstance(self.spec, PolicySpec)
-            else {
-                "in_sample": (fitted_on, labels),
-                "sensitivities": (served_by, []),
-                "forecasts": (served_by, []),
-                "debiased": (served_by if stored.with_return else None, [labels, stored.returns]),
-            }
-        )
-        for role, (window, more) in roles.items():
-            if window:
-                yield self._part(role, month, window, self.fits[window.known_at].key, self._inputs(month), more)
+    def past(self, month: int) -> list[int]:
+        """The earlier months that scoring this one reads."""
+        return [each for each in past_months(month) if each in self.panel.months] if self.spec.reads_history else []
+
+    def _parts(self, month: int) -> Iterator[Part]:
+        def from_window(role: Role, window: Window, *more: object) -> Part:
+            return self._part(role, month, window, self.fits[window.known_at].key, self._inputs[month], *more)
+
+        spec, stored, served_by = self.spec, self.panel.months[month], serving(self.windows, month)
+        if served_by:
+            yield from_window("sensitivities", served_by)
+            yield from_window("weights" if isinstance(spec, PolicySpec) else "forecasts", served_by)
+        if isinstance(spec, PolicySpec):
+            return
+        labels = self.panel.version.labels, stored.labels
+        if month in self.summarised_by:
+            yield from_window("in_sample", self.summarised_by[month], labels)
+        if stored.with_return and spec.method.pooled:
+            # No window goes into these, so they start with the panel, and models of one panel share them.
+            seen = spec.transform, spec.universe.exclude_microcaps, self.characteristics
+            yield self._part("slopes", month, served_by or self.windows[0], seen, self.closed_keys[month], labels)
+        elif stored.with_return and served_by:
+            yield from_window("debiased", served_by, labels, stored.returns)
 
     def _part(self, role: Role, month: int, window: Window, *inputs: object) -> Part:
         key = self._settled.get(slot(role, month)) or _key(METHOD_VERSION, role, *inputs)
         return Part(role, month, window, key)
 
-    def _inputs(self, month: int) -> list[str]:
-        stored = self.panel.months[month]
-        return [stored.ids, stored.characteristics, stored.market]
+    @cached_property
+    def _inputs(self) -> dict[int, str]:
+        """For each month, a hash of the data that scoring it reads."""
+        own = {month: [each.ids, each.characteristics, each.market] for month, each in self.panel.months.items()}
+        return {month: _key(own[month], [[month - m, own[m]] for m in self.past(month)]) for month in own}
 
 
 @lru_cache(maxsize=8)
@@ -110,7 +138,9 @@ def plan_of(store: Store, job_id: str) -> Plan:
     with store.read() as session:
         model, version, panel_version = session.execute(query.where(ModelVersion.job_id == job_id)).one()
         keys = (version.planned_keys or {}) | linked_keys(session, version)
-        return Plan(read_spec(model.spec, model.spec_format), load_panel(session, panel_version), keys)
+        return Plan(
+            read_spec(model.spec, model.spec_format), load_panel(session, panel_version), keys, model.spec_format
+        )
 
 
 def continued_plan(session: Session, spec: Spec, panel: StoredPanel, last: ModelVersion) -> Plan:

@@ -61,7 +61,7 @@ def _newest_panel(session: Session, name: str) -> StoredPanel:
 
 def _submit(submitter: Submitter, name: str, panel_name: str, plan: Plan, new: Model | None) -> JobReply:
     panel = plan.panel
-    check_plan(plan, submitter.service.settings)
+    check_plan(submitter.service.store, plan, submitter.service.settings)
     with submitter.service.store.read() as session:
         made = made_keys(session, plan.parts())
     windows = [month for month, part in plan.fits.items() if part.key not in made]

@@ -1,4 +1,4 @@
-"""The five bands. Each gives a group's columns for some months, which carry the last band known."""
+"""The premium and its bands: the calibrated one, and the paper's five. A month with none carries the last known."""
 
 from typing import Any, Literal, Self
 
@@ -7,10 +7,13 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from crosscut.analyses.store import newest_analysis, read_table
+from crosscut.models.premium import calibrated_by_default, calibration
+from crosscut.models.summaries import SLOPES
 from crosscut.problems import ProblemError
 from crosscut.results.reading import AggregateQuery, Reading
 from crosscut.web.tables import month_column
 from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.premia.calibrated import Posterior
 from crosscut_engine.premia.spread import PERCENTILE_MULTIPLIERS
 from crosscut_engine.premia.statistics import (
     DEBIASED_LAGS,
@@ -28,7 +31,9 @@ class SmoothedQuery(AggregateQuery):
 
 
 class PremiaQuery(SmoothedQuery):
-    band: Literal["rolling", "newey_west", "bootstrap", "resample", "percentile"] = "rolling"
+    band: Literal["calibrated", "rolling", "newey_west", "bootstrap", "resample", "percentile"] | None = Field(
+        None, description="By default, `calibrated`. For the paper's estimators without `by`, it is `rolling`."
+    )
     multiplier: float = Field(3, gt=0, le=100, description="The band's half-width, in standard deviations.")
     lags: int | None = Field(None, ge=0, le=23, description=f"For `newey_west`. By default, {DEBIASED_LAGS}.")
 
@@ -44,50 +49,80 @@ class PremiaQuery(SmoothedQuery):
 
 
 class Bands:
-    def __init__(self, reading: Reading, query: PremiaQuery, months: Integers) -> None:
-        self.reading, self.query, self.months = reading, query, months
+    def __init__(self, reading: Reading, query: PremiaQuery) -> None:
+        self.reading, self.query, self.spec = reading, query, reading.served.spec
+        self.band = query.band or ("calibrated" if calibrated_by_default(reading.served, reading.by) else "rolling")
+        # The default estimator has one premium, whichever band is drawn.
+        self.calibrated = self.spec.method.pooled or self.band == "calibrated"
         self.lags = DEBIASED_LAGS if query.lags is None else query.lags
-        self.meta: dict[str, Any] = query.model_dump(include={"aggregate", "smoothing", "band", "multiplier"})
-        match query.band:
+        self.meta: dict[str, Any] = query.model_dump(include={"aggregate", "smoothing", "multiplier"})
+        self.meta["band"] = self.band
+        match self.band:
             case "rolling":
-                self.meta["band_months"] = band_months(reading.served.spec)
+                self.meta["band_months"] = band_months(self.spec)
             case "newey_west":
                 self.meta["lags"] = self.lags
             case "bootstrap":
                 self._bootstrap = self._read_bootstrap()
 
     def columns(self, group: str) -> dict[str, Any]:
-        query, months = self.query, self.months
+        query, months = self.query, self.reading.months(group)
         raw = self.reading.series(query.aggregate, group)
-        premium, known_at, more = smooth(raw, query.smoothing), raw.carried(raw.known_at, months), {}
-        if query.band == "newey_west":
-            series = self.reading.series("debiased", group)
-            mean = smooth(series, query.smoothing)
-            ends = self._around(mean, debiased_error(series, query.smoothing, self.lags))
-            lower, upper, more["debiased"] = (series.carried(values, months) for values in (*ends, mean))
+        known_at, more = raw.carried(raw.known_at, months), {}
+        if self.calibrated:
+            posterior = self.posterior(group, months)
+            premium, known_at = posterior.mean, np.fmax(known_at, months)
+        else:
+            premium = raw.carried(smooth(raw, query.smoothing), months)
+
+        if self.band == "calibrated":
+            lower, upper = self._around(premium, posterior.deviation)
+        elif self.band == "rolling":
+            series = self._slopes(group) if self.spec.method.pooled else raw
+            lower, upper = self._around(premium, series.carried(rolling_deviation(series, self.spec), months))
+        elif self.band == "newey_west":
+            series = self._slopes(group)
+            more["debiased"] = series.carried(smooth(series, query.smoothing), months)
+            error = series.carried(debiased_error(series, query.smoothing, self.lags), months)
+            lower, upper = self._around(more["debiased"], error)
             known_at = np.fmax(known_at, series.carried(series.known_at, months))
         else:
-            lower, upper = (raw.carried(values, months) for values in self._in_sample(raw, premium, group))
-        # Only these two bands measure anything that could support the claim.
-        judged = np.isfinite(lower) & (query.band in ("rolling", "newey_west"))
-        important = pl.Series(((lower > 0) | (upper < 0)).ravel()).scatter(np.flatnonzero(~judged), None)
+            lower, upper = (raw.carried(values, months) for values in self._around_raw(raw, group))
         return {
             "raw": raw.own(months),
-            "premium": raw.carried(premium, months),
+            "premium": premium,
             "lower": lower,
             "upper": upper,
-            "important": important,
+            "important": self._important(lower, upper),
             "known_at": month_column(known_at.astype(int).repeat(len(self.reading.names))),
             **more,
         }
 
-    def _in_sample(self, raw: Monthly, premium: Floats, group: str) -> tuple[Floats, Floats]:
+    def posterior(self, group: str, months: Integers) -> Posterior:
+        reading = self.reading
+        whole = calibration(reading.store, reading.served, reading.by, group, self.query.smoothing).at(months)
+        return Posterior(whole.mean[:, reading.columns], whole.deviation[:, reading.columns])
+
+    def calibrated_columns(self, group: str, months: Integers) -> dict[str, Any]:
+        posterior = self.posterior(group, months)
+        lower, upper = self._around(posterior.mean, posterior.deviation)
+        return {"premium": posterior.mean, "lower": lower, "upper": upper, "important": self._important(lower, upper)}
+
+    def _slopes(self, group: str) -> Monthly:
+        """In the default estimator's rows, nothing is from after their month."""
+        series = self.reading.series(SLOPES, group)
+        return series.when_known() if self.spec.method.pooled else series
+
+    def _important(self, lower: Floats, upper: Floats) -> pl.Series:
+        # Only these bands measure anything that could support the claim.
+        judged = np.isfinite(lower) & (self.band in ("calibrated", "rolling", "newey_west"))
+        return pl.Series(((lower > 0) | (upper < 0)).ravel()).scatter(np.flatnonzero(~judged), None)
+
+    def _around_raw(self, raw: Monthly, group: str) -> tuple[Floats, Floats]:
         query, reading = self.query, self.reading
-        if query.band == "rolling":
-            return self._around(premium, rolling_deviation(raw, reading.served.spec))
-        if query.band == "bootstrap":
+        if self.band == "bootstrap":
             return self._around(raw.values, self._bootstrap[: len(raw.months), reading.columns])
-        if query.band == "resample":
+        if self.band == "resample":
             return self._around(raw.values, reading.series(f"{query.aggregate}_error", group).values)
         lower, upper = (reading.series(f"{side}_{query.multiplier:.0f}", group).values for side in ("lower", "upper"))
         return lower, upper
@@ -96,7 +131,7 @@ class Bands:
         return centre - self.query.multiplier * deviation, centre + self.query.multiplier * deviation
 
     def _read_bootstrap(self) -> Floats:
-        """(months that a window was fitted on, characteristics)"""
+        """The errors (months that have raw premia, characteristics)."""
         served = self.reading.served
         with self.reading.store.read() as session:
             analysis = newest_analysis(session, served.version, "bootstrap")

@@ -12,7 +12,8 @@ from crosscut.models.outputs import AssetRows, StoredOutput, stored_outputs, who
 from crosscut.models.served import Served, find_served
 from crosscut.problems import ProblemError
 from crosscut.results.assets import UNITS, asset_frame
-from crosscut.results.reading import GroupedQuery, Reading
+from crosscut.results.bands import Bands, PremiaQuery
+from crosscut.results.reading import Reading
 from crosscut.results.rows import ChangeRow
 from crosscut.store.database import Store
 from crosscut.store.tables import ModelVersion
@@ -20,7 +21,6 @@ from crosscut.web.dependencies import NameInPath, ServiceDep
 from crosscut.web.queries import TableQuery
 from crosscut.web.replies import table_of
 from crosscut.web.tables import frame, month_column, table_reply
-from crosscut_engine.premia.statistics import smooth
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 
 router = APIRouter(prefix="/models/{name}", tags=["models"])
@@ -78,13 +78,13 @@ def compare_versions(
 def _premia(store: Store, base: Served[Any], served: Served[Any], query: ChangesQuery) -> list[pl.DataFrame]:
     sides = []
     for side in (base, served):
-        reading = Reading(store, side.name, GroupedQuery.model_validate({"version": side.version.number}))
-        raw, months = reading.series("median", "all"), reading.months(fitted_only=False)
-        months = months[query.wants(months)]
+        wanted = PremiaQuery.model_validate(query.model_dump(include={"month", "from_", "to"}, by_alias=True))
+        reading = Reading(store, side.name, wanted.model_copy(update={"version": side.version.number}))
+        months = reading.months("all")
         columns = {
             "month": month_column(months.repeat(len(reading.names))),
             "characteristic": reading.names.gather(np.tile(np.arange(len(reading.names)), len(months))),
-            "value": raw.carried(smooth(raw, "rolling"), months).ravel(),
+            "value": Bands(reading, wanted).columns("all")["premium"].ravel(),
         }
         sides.append(frame(columns))
     return sides

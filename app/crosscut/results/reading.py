@@ -1,8 +1,7 @@
 """What the routes that read monthly summaries share."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
-from itertools import compress
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +19,7 @@ from crosscut.web.queries import MonthText, TableQuery
 from crosscut.web.tables import Chunk, frame, month_column, table_reply
 from crosscut_engine.arrays import Integers
 from crosscut_engine.months import parse_month
-from crosscut_engine.names import positions_of
+from crosscut_engine.names import positions_of, quote
 from crosscut_engine.premia.statistics import Monthly
 from crosscut_engine.specs import PremiaSpec
 
@@ -50,50 +49,83 @@ class Reading:
             require_size_classes(plan_of(store, self.served.version.job_id))
         self.as_of = parse_month(query.as_of or "9999-12")
         self.medians = self.grouped("median")
-        seen = self.medians.assets[self.medians.known_at <= self.as_of].any(axis=0)
-        self.groups = list(compress(self.medians.groups, np.ravel(seen)))
+        known_at = self.medians.known_at
+        self.groups = [group for group, cells in self.medians.cells.items() if known_at[cells[0]] <= self.as_of]
+
+    def require_months(self, months: Integers) -> None:
+        """Refuse a query that names none of the `months` that the route can answer for."""
+        self.query.require_any(months, f"Version {self.served.version.number} of {quote(self.served.name)} has premia")
 
     def grouped(self, statistic: str) -> Grouped:
-        return read_summary(self.store, self.served.version, statistic, self.by, len(self.served.characteristics))
+        return read_summary(self.store, self.served, statistic, self.by)
 
-    def series(self, statistic: str, group: str) -> Monthly:
+    def known(self, series: Monthly) -> Monthly:
         """All that was known by `as_of`, whichever months the query wants."""
-        series = self.grouped(statistic).series(group, self.columns)
         return series.where(series.known_at <= self.as_of)
 
-    def wanted(self, statistic: str, group: str) -> Monthly:
-        series = self.series(statistic, group)
-        return series.where(self.query.wants(series.months))
+    def wanted(self, series: Monthly) -> Monthly:
+        return series.where((series.known_at <= self.as_of) & self.query.wants(series.months))
 
-    def months(self, fitted_only: bool) -> Integers:
-        """The months to give rows for: those that a window was fitted on, or all from the first of them."""
-        months = self.medians.months[self.medians.known_at <= self.as_of]
-        if len(months) and not fitted_only:
-            every = np.array(list(plan_of(self.store, self.served.version.job_id).panel.months))
-            months = every[(months[0] <= every) & (every <= self.as_of)]
+    def series(self, statistic: str, group: str) -> Monthly:
+        """A group's statistic as it was known by `as_of`, for the characteristics that the query names."""
+        return self.known(self.grouped(statistic).series(group)).columns(self.columns)
+
+    def fitted_months(self, group: str) -> Integers:
+        """The wanted months in which the group has raw premia."""
+        months = self._summarised(group)
         return months[self.query.wants(months)]
+
+    def months(self, group: str) -> Integers:
+        """The same, with the panel's months that have none yet, or never will, and so carry the month before."""
+        months = self._summarised(group)
+        if len(months):
+            bare, before = self._bare_months
+            months = np.union1d(months, bare[np.isin(before, months)]) if len(bare) else months
+        return months[self.query.wants(months)]
+
+    @cached_property
+    def answerable_months(self) -> Integers:
+        """The panel's months, from the first that has raw premia."""
+        months = np.array(list(plan_of(self.store, self.served.version.job_id).panel.months))
+        return months[months >= self.medians.months.min(initial=months[-1] + 1)]
+
+    def _summarised(self, group: str) -> Integers:
+        cells = self.medians.cells_of(group)
+        return self.medians.months[cells[self.medians.known_at[cells] <= self.as_of]]
+
+    @cached_property
+    def _bare_months(self) -> tuple[Integers, Integers]:
+        """Those in which no group had raw premia by `as_of`, and for each, the last month before it that had."""
+        summarised = np.unique(self.medians.months[self.medians.known_at <= self.as_of])
+        bare = np.setdiff1d(self.answerable_months[self.answerable_months <= self.as_of], summarised)
+        return bare, summarised[summarised.searchsorted(bare) - 1]
 
     def reply(
         self,
         request: Request,
-        months: Integers | None,
+        months_of: Callable[[str], Integers] | None,
         compute: Callable[[str], Mapping[str, Any]],
         fixed: bool = True,
         **meta: Any,
     ) -> Response:
-        """A row for each group, month and characteristic. `compute` gives a group's other columns, in that order."""
-        repeats = 1 if months is None else len(months)
+        """A row for each group, each of its months and each characteristic. `compute` gives a group's other columns."""
 
-        def load(group: str, rows: int) -> pl.DataFrame:
+        def load(group: str, months: Integers | None, rows: int) -> pl.DataFrame:
             keys: dict[str, Any] = {} if months is None else {"month": month_column(months.repeat(len(self.names)))}
+            repeats = 1 if months is None else len(months)
             keys["characteristic"] = self.names.gather(np.tile(np.arange(len(self.names)), repeats))
             if self.by:
                 keys["group"] = pl.repeat(group, len(keys["characteristic"]), eager=True)
             values = {name: v.ravel() if isinstance(v, np.ndarray) else v for name, v in compute(group).items()}
             return frame(keys | values).head(rows)
 
-        rows = repeats * len(self.names) * bool(self.groups)
-        chunks = [Chunk(rows, partial(load, group, rows)) for group in self.groups or [""]]
+        def chunk(group: str) -> Chunk:
+            months = months_of(group) if months_of else None
+            rows = (1 if months is None else len(months)) * len(self.names) * bool(self.groups)
+            return Chunk(rows, partial(load, group, months, rows))
+
+        chunks = [chunk(group) for group in self.groups or [""]]
+        chunks = [each for each in chunks if each.rows] or chunks[:1]
         if self._by_size:
             meta["size_breakpoints"] = self.medians.breakpoints
         settings = {"units": self.served.sensitivity_units, "by": self.by, "as_of": self.query.as_of}

@@ -31,8 +31,8 @@ class OfAsset(Row):
 
 class PremiumRow(OfCharacteristic):
     month: Month
-    raw: Number = _number(0.0051, "The month's own premium. Null until a window has been fitted on it.")
-    premium: Number = _number(0.0042, "The trailing mean of `raw`.")
+    raw: Number = _number(0.0051, "The month's median sensitivity. Null until it has a window.")
+    premium: Number = _number(0.0042, "The calibrated estimate, or else the paper's trailing mean of `raw`.")
     lower: Number = _number(0.0012)
     upper: Number = _number(0.0072)
     important: bool | None = Field(description="Whether zero is outside the band.")
@@ -44,14 +44,23 @@ class SummaryRow(OfCharacteristic):
     mean: Number = _number(0.0042)
     se: Number = _number(0.0014)
     t: Number = _number(3)
-    refits: int = _number(22, "The number of observations.")
+    p: Number = _number(0.007, "Two-sided.")
+    p_adjusted: Number = _number(0.056, "For testing all the model's characteristics, by Holm's method.")
+    refits: int = _number(22, "The number of observations, which `meta.observations` names.")
+    premium: Number = Field(None, description="The calibrated premium once the last of the months is known.")
+    lower: Number = None
+    upper: Number = None
+    important: bool | None = None
+    intercept: Number = _number(0.008, "The mean of the monthly intercepts. It is the same in all of a group's rows.")
+    intercept_se: Number = _number(0.003)
+    intercept_t: Number = _number(2.7)
     shanken_se: Number = Field(None, description="On a panel of betas.")
     shanken_t: Number = None
 
 
 class ExplanationRow(OfCharacteristic):
     month: Month
-    raw: Number = _number(0.0051)
+    raw: Number = _number(0.0051, "For a calibrated premium, the month's own slope.")
     weight: Number = _number(1 / 60, "Of `raw` in `premium`.")
     known_at: Month
     premium: Number = _number(0.0042)

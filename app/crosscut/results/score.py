@@ -1,13 +1,16 @@
 """Apply a model to a posted cross-section. This is the one route that loads PyTorch."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Depends, Query, Request, Response
+from numpy.typing import NDArray
 
 from crosscut.ingest.breaks import Breaks
 from crosscut.ingest.months import MonthData
 from crosscut.models.export import bundle
+from crosscut.models.month import ModelMonth
 from crosscut.models.outputs import AssetRows, stored_outputs
 from crosscut.models.plan import Plan, plan_of
 from crosscut.models.served import Served, find_served
@@ -20,7 +23,8 @@ from crosscut.service import Service
 from crosscut.web.dependencies import NO_REPEATED_FIELDS, NameInPath, ServiceDep
 from crosscut.web.queries import WholeQuery
 from crosscut.web.replies import table_of
-from crosscut.web.tables import whole_reply
+from crosscut.web.tables import frame, whole_reply
+from crosscut_engine.arrays import Floats
 from crosscut_engine.errors import InputError
 from crosscut_engine.months import format_month
 from crosscut_engine.names import quote
@@ -55,10 +59,22 @@ def score(
     rows = AssetRows(np.full(len(ids), month.month), ids, values)
     table = asset_frame(rows, [role.removesuffix("s")], holding_month=role == "weights")
     if role == "forecasts":
-        names = [f"{column}_sensitivity" if column in table else column for column in served.characteristics]
-        table = table.hstack(asset_frame(rows._replace(values=prediction.sensitivities), names)[:, 2:])
+        names = _sensitivity_columns(served.characteristics, table.columns)
+        table = table.hstack(frame(dict(zip(names, prediction.sensitivities.T.copy(), strict=True))))
     meta = served.meta(units=UNITS[role], known_at=prediction.known_at, warnings=warnings)
     return whole_reply(request, query, table, meta)
+
+
+def _sensitivity_columns(characteristics: list[str], others: list[str]) -> list[str]:
+    """Each characteristic's own name, with `_sensitivity` added for as long as another column has that name."""
+    names, taken = [], {*characteristics, *others}
+    for name in characteristics:
+        if name in others:
+            while name in taken:
+                name += "_sensitivity"
+            taken.add(name)
+        names.append(name)
+    return names
 
 
 def _compare(service: Service, plan: Plan, month: MonthData) -> list[str]:
@@ -87,8 +103,23 @@ def _predict(service: Service, served: Served[Any], plan: Plan, month: MonthData
     with service.store.read() as session:
         window = stored_outputs(session, served.version, "window", (known_at, known_at))
         model = Model.from_arrays(*bundle(session, served, window))
+    if plan.spec.reads_history:
+        model = replace(model, memory=replace(model.memory, months=_remembered(service, plan, month.month)))
     try:
         market = month.market["market_cap"], month.market["nyse"]
-        return model.predict(month.characteristics, format_month(month.month), *market)
+        return model.predict(month.characteristics, format_month(month.month), *market, assets=_text(month.ids))
     except InputError as error:
         raise ProblemError(422, f"Model {quote(served.name)} cannot score these rows. {error}") from None
+
+
+def _remembered(service: Service, plan: Plan, month: int) -> dict[int, tuple[NDArray[np.str_], Floats]]:
+    """The stored months that give the assets' histories, and the month itself if it is stored."""
+    remembered = {}
+    for stored in plan.past(month) + [month] * (month in plan.panel.months):
+        ids, scores = ModelMonth(service.store, plan, stored).ids_and_scores()
+        remembered[stored] = _text(ids), scores
+    return remembered
+
+
+def _text(ids: NDArray[np.bytes_]) -> NDArray[np.str_]:
+    return np.array([asset.decode() for asset in ids.tolist()], dtype=str)

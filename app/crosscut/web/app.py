@@ -17,7 +17,7 @@ from crosscut.models import routes as models
 from crosscut.operations import health
 from crosscut.operations import routes as operations
 from crosscut.panels import routes as panels
-from crosscut.results import assets, changes, importance, policy, premia, scatter, score, trades
+from crosscut.results import assets, changes, importance, policy, premia, scatter, score, summary, trades
 from crosscut.service import Service
 from crosscut.web import openapi
 from crosscut.web.caching import CacheReplies
@@ -50,7 +50,7 @@ def create_app(service: Service) -> FastAPI:
     # `RequireKey` does the checking. The scheme is here for the OpenAPI document.
     checks = [Security(HTTPBearer(auto_error=False)), CHECK_QUERY]
     v1 = APIRouter(prefix="/v1", dependencies=checks, form_limits=FORM_LIMITS)
-    results = premia, assets, importance, scatter, policy, trades, score, changes
+    results = premia, summary, assets, importance, scatter, policy, trades, score, changes
     for module in (panels, factors, models, jobs, *results, analyses, access, operations):
         v1.include_router(module.router)
     app.include_router(v1)

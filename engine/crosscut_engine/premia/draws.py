@@ -16,25 +16,17 @@ PENALTIES = {
     "jacobian_l1": (1e-3, 1e-1),
     "jacobian_l2": (1e-2, 1e2),
 }
-# With the screen, `jacobian_l1` is drawn in multiples of the largest slope that noise alone would give. Validation on
-# a few months always asks for more, which suits next month's forecast but biases a premium averaged over five years.
-NOISE_MULTIPLES = 0.5, 2.0
 DROPOUT = 0.05, 0.25
 
 
-def draw_member(seed: int, sample_shape: tuple[int, ...], inputs: int, spec: PremiaSpec) -> Member:
-    """`sample_shape` is (rows, characteristics), and `inputs` counts the characteristics that the hidden layers see."""
+def draw_member(seed: int, inputs: int, spec: PremiaSpec) -> Member:
+    """`inputs` counts the characteristics that the hidden layers see."""
     random = np.random.default_rng([seed, 1])
 
     def log_uniform(low: float, high: float) -> float:
         return math.exp(random.uniform(math.log(low), math.log(high)))
 
-    ranges = dict(PENALTIES)
-    if spec.method.neural and spec.screen:
-        rows, characteristics = sample_shape
-        noise = math.sqrt(2 * math.log(max(characteristics, 2)) / rows)
-        ranges["jacobian_l1"] = noise * NOISE_MULTIPLES[0], noise * NOISE_MULTIPLES[1]
-    penalties = {name: log_uniform(*ranges[name]) for name in spec.method.penalties}
+    penalties = {name: log_uniform(*PENALTIES[name]) for name in spec.method.penalties}
     if not spec.method.neural:
         return Member((), seed, 0, **penalties)  # type: ignore[arg-type]
     widths = draw_widths(random, inputs)

@@ -1,4 +1,4 @@
-"""The estimators of Kapetanios and Kempf's table 3, and those of eq. 32, which has both kinds of penalty."""
+"""The default estimator, those of Kapetanios and Kempf's table 3, and those of their eq. 32."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -10,10 +10,11 @@ class Estimator:
     penalties: tuple[str, ...] = ()  # fields of `Member`
     column_means: bool = True  # whether the Jacobian's penalty is on its column means or on each element
     value_weighted: bool = False
+    pooled: bool = False  # whether a window learns from all earlier months, with no search
 
     @property
     def searched(self) -> bool:
-        return self.neural or bool(self.penalties)
+        return not self.pooled and (self.neural or bool(self.penalties))
 
     @property
     def penalises_jacobian(self) -> bool:
@@ -27,6 +28,7 @@ def _norms(letter: str, name: str) -> dict[str, tuple[str, ...]]:
 
 # A linear model's Jacobian is its slopes, so lasso and ridge are Jacobian penalties on a network with no hidden layer.
 ESTIMATORS = {
+    "pooled": Estimator(True, ("jacobian_l2",), column_means=False, pooled=True),
     "ols": Estimator(False),
     "wls": Estimator(False, value_weighted=True),
     "lasso": Estimator(False, ("jacobian_l1",)),

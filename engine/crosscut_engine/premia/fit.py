@@ -1,7 +1,6 @@
-"""Fit one window, and score a month with the result."""
+"""Fit one window by the paper's protocol."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -28,13 +27,6 @@ BUDGETS = {
 SOLVED = Budget(epochs=0, patience=1, from_start=True)
 
 
-@dataclass(frozen=True)
-class Scored:
-    forecasts: Floats  # (assets,)
-    # (assets, characteristics), or one row that holds for every asset. NaN where the effect is not identified.
-    sensitivities: Floats
-
-
 def fit_premia(
     sections: Sequence[CrossSection],
     spec: PremiaSpec,
@@ -55,19 +47,11 @@ def fit_premia(
     return Fitted(sample.inputs, networks, identified, details, sample.scale, sample.offset)
 
 
-def score_premia(fitted: Fitted, scores: Floats) -> Scored:
-    """Forecasts, and their derivatives with respect to each asset's scores."""
-    x = fitted.tensor(scores)
-    passes = [network.forward(x) for network in fitted.networks]
-    output = torch.cat([forward.output for forward in passes]).double().mean(dim=0).numpy()
-    return Scored(fitted.offset + fitted.scale * output, fitted.sensitivities(passes))
-
-
 def _search(folds: Folds, details: dict[str, Any]) -> list[Stack]:
     """The best draws, each refitted on the whole window. What was chosen goes into `details`."""
     spec, whole = folds.spec, folds.whole()
-    shape, seen = folds.sample.x.shape, int(whole.objective.wiring.masks.sum())
-    members = [draw_member(folds.seed(MEMBERS, number), shape, seen, spec) for number in range(spec.search.draws)]
+    seen = int(whole.objective.wiring.masks.sum())
+    members = [draw_member(folds.seed(MEMBERS, number), seen, spec) for number in range(spec.search.draws)]
     objectives = [fold.objective for fold in folds.validated()]
     for objective in (*objectives, whole.objective):
         objective.widest = max(max(member.widths, default=0) for member in members)

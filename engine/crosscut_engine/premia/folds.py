@@ -64,15 +64,13 @@ class Folds:
 
     def _fold(self, train: list[Integers], valid: Integers, number: int) -> Fold:
         inputs, neural = len(self.multipliers), self.spec.method.neural
-        wiring, multipliers, screened = Wiring(np.ones(inputs, dtype=bool), skip=not neural), self.multipliers, None
+        wiring, screened = Wiring(np.ones(inputs, dtype=bool), skip=not neural), None
         if neural and self.spec.screen:
             screened = screen([self._month_evidence(rows) for rows in train], inputs)
             wiring = Wiring(screened.passed, screened.pairs)
-            # Shrinking a slope that plainly moves returns only biases its premium: noise is what the penalty is for.
-            # What a user's multiplier adds above 1 is never relieved.
-            multipliers = multipliers.clip(max=1) / screened.activity.clip(1) + (multipliers - 1).clip(0)
         seed = self.seed(BATCHES, number)
-        return Fold(Regression(self.rows, np.concatenate(train), valid, wiring, multipliers, self.spec, seed), screened)
+        objective = Regression(self.rows, np.concatenate(train), valid, wiring, self.multipliers, self.spec, seed)
+        return Fold(objective, screened)
 
     def _month_evidence(self, rows: Integers) -> Evidence:
         """Folds that share a month share its evidence."""

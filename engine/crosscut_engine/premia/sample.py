@@ -62,7 +62,7 @@ def build_sample(sections: Sequence[CrossSection], spec: PremiaSpec) -> Sample:
         gram=gram[np.ix_(first, first)],
         kept=np.concatenate(present),
         months=[np.arange(*span) for span in pairwise(ends)],
-        penalty_weights=np.concatenate([_inverse(month) for month in caps]) if by_cap else np.ones(len(y)),
+        penalty_weights=np.concatenate([inverse_cap_weights(month) for month in caps]) if by_cap else np.ones(len(y)),
         inputs=Inputs(used, input_scale[first], centred=spec.intercept),
         identified=identified,
         scale=scale,
@@ -76,7 +76,7 @@ def _prepare(values: Floats, weights: Floats | None, intercept: bool) -> Floats:
     return (values - intercept * np.average(values, axis=0, weights=weights)) * np.sqrt(weights)[:, None]
 
 
-def _inverse(caps: Floats) -> Floats:
+def inverse_cap_weights(caps: Floats) -> Floats:
     """Kapetanios and Kempf, section 3.3. An asset with no market cap gets the average weight."""
     known = caps > 0
     weights = np.ones(len(caps))

@@ -31,6 +31,13 @@ class Monthly:
     def where(self, rows: Flags) -> Self:
         return type(self)(self.months[rows], self.known_at[rows], self.values[rows])
 
+    def columns(self, columns: list[int]) -> Self:
+        return type(self)(self.months, self.known_at, self.values[:, columns])
+
+    def when_known(self) -> Self:
+        """The same values, each under the month that it became known in."""
+        return type(self)(self.known_at, self.known_at, self.values)
+
     def carried(self, values: Floats | Integers, months: Integers) -> Floats:
         """Rows of `values`, which go with this series. A month that has none carries the row before it."""
         padded = np.concatenate([np.full((1, *values.shape[1:]), np.nan), values], dtype=np.float64)
@@ -46,7 +53,6 @@ class Summary:
     mean: Floats  # (characteristics,), as are the next two
     se: Floats
     refits: Integers
-    lags: int
 
 
 def smooth(raw: Monthly, smoothing: Smoothing) -> Floats:
@@ -59,11 +65,16 @@ def smooth(raw: Monthly, smoothing: Smoothing) -> Floats:
 
 def band_months(spec: PremiaSpec) -> int:
     """How far the rolling band looks back, in whole years."""
+    if spec.method.pooled:
+        return SMOOTHING_MONTHS
     return YEAR * math.ceil(max(SMOOTHING_MONTHS, BAND_WINDOWS * spec.fitted_months) / YEAR)
 
 
 def rolling_deviation(raw: Monthly, spec: PremiaSpec) -> Floats:
-    """The trailing standard deviation of the raw premia: Kapetanios and Kempf, section 2.5, alternative 4."""
+    """The trailing standard deviation of the raw premia: Kapetanios and Kempf, section 2.5, alternative 4.
+
+    For `pooled`, whose windows share nearly all their months, `raw` must be the monthly slopes instead.
+    """
     span = band_months(spec)
     if not len(raw.months) or raw.months[-1] - raw.months[0] + 1 < span:
         return np.full_like(raw.values, np.nan)
@@ -72,7 +83,7 @@ def rolling_deviation(raw: Monthly, spec: PremiaSpec) -> Floats:
     years = np.stack([lagged(annual, months) for months in range(0, span, YEAR)])
     # The span is full once it starts at or after the first raw premium, and none of its years is empty.
     full = (lagged(trailing_sum(present, len(present)), span - 1, fill=0) > 0) & np.isfinite(years).all(axis=0)
-    if spec.refit == "month":
+    if spec.refit == "month" or spec.method.pooled:
         variance, mean_square = years.var(axis=0, ddof=1), np.square(years).mean(axis=0)
     else:
         counts, mean_square = trailing_sum(present, span), trailing_mean(np.square(calendar), span)
@@ -90,20 +101,31 @@ def debiased_error(series: Monthly, smoothing: Smoothing, lags: int) -> Floats:
     return np.where(enough, trailing_error(calendar, span, lags), np.nan)[series.months - series.months[0]]
 
 
-def summarise(raw: Monthly, spec: PremiaSpec, lags: int | None = None) -> Summary:
-    """The mean raw premium and its error, with one observation per refit: a window's months are not independent."""
-    starts = np.flatnonzero(np.diff(raw.known_at, prepend=-1))
-    present = np.isfinite(raw.values)
-    sums = np.add.reduceat(np.where(present, raw.values, 0), starts, axis=0)
+def overlap_of(spec: PremiaSpec) -> int:
+    """How many of the windows before it a window shares months with."""
+    return math.ceil(spec.fitted_months / spec.refit_months) - 1
+
+
+def default_lags(raw: Monthly, spec: PremiaSpec) -> int:
+    """Enough to span the overlap of long windows. Monthly refits get at least Newey and West's rule of thumb.
+
+    A few yearly refits get none: there, lags make the error too small far more often than they make it right.
+    """
+    refits = len(np.unique(raw.known_at))
+    rule = min(int(4 * (refits / 100) ** (2 / 9)), refits // 4) if spec.refit == "month" else 0
+    return max(rule, 2 * overlap_of(spec))
+
+
+def summarise(series: Monthly, lags: int) -> Summary:
+    """The mean and its error. Months that became known together are one observation: they share a window."""
+    starts = np.flatnonzero(np.diff(series.known_at, prepend=-1))
+    present = np.isfinite(series.values)
+    sums = np.add.reduceat(np.where(present, series.values, 0), starts, axis=0)
     observations = ratio(sums, np.add.reduceat(present.astype(int), starts, axis=0))
-    if lags is None:
-        # Newey and West's rule of thumb, or enough to span the overlap of long windows.
-        overlap = math.ceil(spec.fitted_months / spec.refit_months) - 1
-        lags = max(min(int(4 * (len(starts) / 100) ** (2 / 9)), len(starts) // 4), 2 * overlap)
     counts = np.isfinite(observations).sum(axis=0)
     mean = mean_of_known(observations)
     errors = trailing_error(observations - mean, len(starts), lags)
-    return Summary(mean, errors[-1] if len(errors) else mean, counts, lags)
+    return Summary(mean, errors[-1] if len(errors) else mean, counts)
 
 
 def shanken_errors(summary: Summary, factors: Floats) -> Floats:

@@ -18,3 +18,8 @@ class Strict(BaseModel):
 class Common(Strict):
     screen: bool = Field(True, description="Show the hidden layers only the characteristics that pass the screen.")
     seed: int = Field(0, ge=0, lt=2**63)
+
+    @property
+    def reads_history(self) -> bool:
+        """Whether scoring a month needs the same assets' earlier months."""
+        return False

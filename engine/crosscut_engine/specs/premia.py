@@ -1,8 +1,8 @@
 """The spec of a premia model."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
 from crosscut_engine.premia.estimators import ESTIMATORS, Estimator
 from crosscut_engine.specs.common import MAX_MONTHS, Common, Strict, Transform
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 else:
     EstimatorName = Literal[tuple(ESTIMATORS)]
 Refit = Literal["calendar_year", "fiscal_year", "month"]
+
+PAPER_ESTIMATOR = "nn-j1-m"
+FEWEST_POOLED_MONTHS = 12
 
 
 class Search(Strict):
@@ -35,10 +38,12 @@ class PremiaSpec(Common):
     """Fama-MacBeth risk premia, linear or neural (Kapetanios and Kempf)."""
 
     kind: Literal["premia"]
-    estimator: EstimatorName = "nn-j1-m"
+    estimator: EstimatorName = Field("pooled", description="With a setting that only the paper's have, `nn-j1-m`.")
     transform: Transform = Field("rank_normal", description="On a panel of betas, the default is `none`.")
     refit: Refit = "calendar_year"
-    window_months: int | None = Field(None, ge=1, le=MAX_MONTHS, description="By default, the time between refits.")
+    window_months: int | None = Field(
+        None, ge=1, le=MAX_MONTHS, description="By default, all for `pooled`, else one refit's."
+    )
     intercept: bool = Field(True, description="Give each month its own intercept.")
     history: bool | None = Field(None, description="Read each asset's scores over the last year too. `pooled` only.")
     search: Search = Search()
@@ -50,6 +55,8 @@ class PremiaSpec(Common):
     @model_validator(mode="after")
     def _check_estimator(self) -> Self:
         method, name = self.method, self.estimator
+        if self.history and not method.pooled:
+            raise ValueError(f"{name} reads no `history`. Remove it, or use the estimator pooled")
         if self.penalty.multipliers and not method.penalties:
             raise ValueError(f"{name} has no penalty for `multipliers` to scale. Use an estimator such as nn-j1-m")
         if self.penalty.row_weights != "equal" and not (method.neural and method.penalises_jacobian):
@@ -60,6 +67,34 @@ class PremiaSpec(Common):
             )
         return self
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _choose_estimator(cls, fields: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """A spec that names no estimator, and has a setting of the paper's protocol, asks for the paper's."""
+        spec = validate(fields)
+        if not (isinstance(fields, dict) and spec.method.pooled):
+            return spec
+        settings = spec._paper_settings()
+        if "estimator" not in fields and (settings or "search" in fields):
+            return validate(fields | {"estimator": PAPER_ESTIMATOR})
+        if settings:
+            raise ValueError(
+                f"pooled cannot take {settings[0]}. Remove it, or use an estimator such as {PAPER_ESTIMATOR}"
+            )
+        return spec
+
+    def _paper_settings(self) -> list[str]:
+        short = (self.window_months or MAX_MONTHS) < FEWEST_POOLED_MONTHS
+        settings = {
+            "`search`": self.search != Search(),
+            "`batch_norm`": self.batch_norm,
+            "`dropout`": self.dropout,
+            "screen=false": not self.screen,
+            "intercept=false": not self.intercept,
+            f"`window_months` under {FEWEST_POOLED_MONTHS}": short,
+        }
+        return [name for name, given in settings.items() if given]
+
     @property
     def method(self) -> Estimator:
         return ESTIMATORS[self.estimator]
@@ -68,6 +103,10 @@ class PremiaSpec(Common):
     def needs_market_caps(self) -> bool:
         """To score a month."""
         return self.universe.exclude_microcaps
+
+    @property
+    def reads_history(self) -> bool:
+        return bool(self.history)
 
     @property
     def refit_months(self) -> int:

@@ -107,7 +107,7 @@ export function bars(rows, key, value, x, width = pageWidth()) {
 export const inOrder = (groups) =>
   d3.sort(
     new Set(groups),
-    (name) => ["micro", "small", "large"].indexOf(name),
+    (name) => ["micro", "small", "large", "smallest_60", "middle_20", "largest_20"].indexOf(name),
     (name) => name,
   );
 

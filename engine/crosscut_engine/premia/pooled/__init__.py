@@ -1,0 +1,1 @@
+"""The default estimator: slopes, shapes and a network, each learnt from all earlier months and then calibrated."""

@@ -1,0 +1,64 @@
+"""A window's months, on one set of inputs, with the weights and the folds that its three parts share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crosscut_engine.arrays import Floats, Integers
+from crosscut_engine.premia.pooled.digest import Digest
+
+FOLDS = 5
+HALF_LIFE = 180  # months
+YEAR = 12
+
+
+class Pool:
+    def __init__(self, digests: Sequence[Digest], history: bool, multipliers: Floats) -> None:
+        """`digests` are oldest first, and each has a live characteristic. `multipliers` has one for each of all."""
+        self.months = digests
+        self.live = np.logical_or.reduce([month.live for month in digests])
+        self.characteristics = int(self.live.sum())
+        blocks = 2 if history else 1
+        self.used = np.tile(self.live, blocks)
+        self.inputs = blocks * self.characteristics
+        self.multipliers = np.tile(multipliers[self.live], blocks)
+        # Where each month's own inputs are among the window's.
+        self.places = [np.flatnonzero(np.tile(month.live[self.live], blocks)) for month in digests]
+        self.assets = np.array([len(month.y) for month in digests])
+        self.variances = np.array([month.variance for month in digests])
+        self.ages = digests[-1].month - np.array([month.month for month in digests])
+        self.weights = self.month_weights(HALF_LIFE)
+        # Whole years are held out together, since neighbouring months are not independent.
+        run = np.clip(len(digests) // (2 * FOLDS), 1, YEAR)
+        self.folds = np.arange(len(digests))[::-1] // run % FOLDS
+
+    def month_weights(self, half_life: float) -> Floats:
+        """They sum to one. More assets add less than their number, since they share the month's shocks."""
+        turbulence = np.maximum(self.variances / np.median(self.variances), 0.5)
+        weights = 0.5 ** (self.ages / half_life) * np.sqrt(self.assets) / turbulence**0.25
+        return weights / weights.sum()
+
+    def x(self, at: int, rows: Integers | slice) -> Floats:
+        """Some rows of the month at that place, in float16. An input that the month lacks is zero."""
+        own = self.months[at].x[rows]
+        if own.shape[1] == self.inputs:
+            return own
+        widened = np.zeros((len(own), self.inputs), dtype=own.dtype)
+        widened[:, self.places[at]] = own
+        return widened
+
+    def draw(self, count: int, weights: Floats, random: np.random.Generator) -> list[Integers]:
+        """The rows of each month in a sample of `count`, whose months have those `weights`."""
+        counts = random.multinomial(count, weights)
+        return [random.integers(assets, size=drawn) for assets, drawn in zip(self.assets, counts, strict=True)]
+
+
+def effective_months(weights: Floats) -> float:
+    """How many equal months would give a mean as precise as these weights, which sum to one, do."""
+    return float(1 / (weights @ weights))
+
+
+def variance_of_mean(values: Floats, weights: Floats) -> Floats:
+    """The sampling variance of the weighted mean of `values` (months, ...), from their scatter over the months."""
+    months = effective_months(weights)
+    return np.square(weights) @ np.square(values - weights @ values) * months / (months - 1)
