@@ -25,11 +25,12 @@ def past_months(month: int) -> range:
 def unit_scores(scores: Floats, transform: Transform) -> tuple[Floats, Floats]:
     """One month's scores, centred and on about a unit scale, and what each column was divided by."""
     columns = _centred(scores)
-    if transform != "none":
-        return np.transpose(columns), np.ones(len(columns))
-    deviations = columns.std(axis=1, dtype=np.float64)
-    units = np.where(deviations > 0, deviations, 1.0)
-    return (columns / units[:, None].astype(np.float32)).T, units
+    units: Floats = np.ones(len(columns))
+    if transform == "none":
+        deviations = columns.std(axis=1, dtype=np.float64)
+        units = np.where(deviations > 0, deviations, 1.0)
+        columns /= units[:, None].astype(np.float32)
+    return columns.T, units
 
 
 def history_scores(ids: NDArray[Any], scores: Floats, past: Past, transform: Transform) -> Floats:

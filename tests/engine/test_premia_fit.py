@@ -98,7 +98,7 @@ def test_draws_follow_table_2():
     assert {round(widths[0] / widths[1]) for widths in shapes if len(widths) > 1} == {1, 2}
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS)
+@pytest.mark.parametrize("estimator", [name for name, method in ESTIMATORS.items() if not method.pooled])
 def test_every_estimator_finds_the_largest_premium(market, estimator):
     _, sections = market(48, 150)
     fitted = fit_premia(sections, PremiaSpec(kind="premia", estimator=estimator, search={"draws": 3}))

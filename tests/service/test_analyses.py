@@ -41,8 +41,16 @@ def test_evaluation_matches_equations_38_and_39(api, frame):
                 .to_numpy()
             )
             np.testing.assert_allclose(served, expected, atol=1e-7)
-    linear = api.table(path, table="group_years").query("model == 'ols'")
-    np.testing.assert_allclose(linear.own_predictive_r2, linear.predictive_r2)
+
+    cell = frame[frame.date.between("2012-12", "2013-11") & (frame.industry == "B")].dropna(subset="ret_next")
+    scores = reference.rank_normal(frame, CHARACTERISTICS)
+    own = api.table("ols/premia", by="industry").query("group == 'B'").pivot(index="month", columns="characteristic")
+    priced = (
+        (scores - scores.groupby(frame.date).transform("mean")).loc[cell.index] * own.premium.loc[cell.date].to_numpy()
+    ).sum(axis=1)
+    served = api.table(path, table="group_years").query("model == 'ols' and group == 'B' and year == 2013")
+    expected = 1 - ((cell.ret_next - priced) ** 2).sum() / (cell.ret_next**2).sum()
+    assert served.own_predictive_r2.item() == pytest.approx(expected, abs=1e-7)
 
 
 def test_sorts_match_pandas(api, frame, factors):

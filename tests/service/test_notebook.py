@@ -25,7 +25,7 @@ def one_thread():
 
 @pytest.mark.usually_on("deployed")
 @pytest.mark.usefixtures("one_thread")
-@pytest.mark.parametrize("name", ["ols", "network", "linear", "deep"])
+@pytest.mark.parametrize("name", ["ols", "network", "pooled", "linear", "deep"])
 def test_any_order_of_rows_and_columns_gives_the_served_numbers(api, frame, specs, name):
     rows, names = frame.sample(frac=1, random_state=0), CHARACTERISTICS[3:] + CHARACTERISTICS[:3]
     dates = pd.to_datetime(rows.date) + pd.offsets.MonthEnd()

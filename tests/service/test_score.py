@@ -29,7 +29,7 @@ def served(api, model, month):
     return pd.merge(*map(pd.DataFrame, parts))
 
 
-@pytest.mark.parametrize("model", ["ols", "network", "linear", "deep"])
+@pytest.mark.parametrize("model", ["ols", "network", "pooled", "linear", "deep"])
 @pytest.mark.parametrize("month", ["2014-06", "2016-03"])
 def test_a_stored_months_raw_rows_score_as_served(api, frame, model, month):
     rows = frame[frame.date == month].sample(frac=1, random_state=0)

@@ -42,7 +42,7 @@ def test_a_span_with_no_results_is_an_empty_table(api, path):
     assert list(api.table(path, to="1990-01")) == list(api.table(path))
 
 
-@pytest.mark.parametrize("path", ["deep/returns", *PER_ASSET])
+@pytest.mark.parametrize("path", ["deep/returns", "ols/premia", "pooled/premia", *PER_ASSET])
 def test_a_month_with_no_results_is_refused(api, path):
     assert api.get(f"/v1/models/{path}", params={"month": "1990-01"}).status_code == 404
 

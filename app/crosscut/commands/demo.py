@@ -12,8 +12,7 @@ from crosscut.commands.sample import delivered, simulated_months
 from crosscut_engine.simulation import CHARACTERISTICS, SLOPES
 
 PANEL, PREMIA, POLICY = "demo", "demo-premia", "demo-policy"
-# Eight characteristics need fewer draws than the default.
-SPECS: dict[str, dict[str, Any]] = {PREMIA: {"kind": "premia", "search": {"draws": 16}}, POLICY: {"kind": "policy"}}
+SPECS: dict[str, dict[str, Any]] = {PREMIA: {"kind": "premia"}, POLICY: {"kind": "policy"}}
 MONTHS, ASSETS = 133, 500
 SHOWN = 5
 
@@ -44,10 +43,10 @@ def _table(title: str, first: str, *numeric: str) -> Table:
 def _premia(api: Client) -> Table:
     rows = api.premia(PREMIA).to_dicts()[-len(CHARACTERISTICS) :]
     title = f"Risk premia at {rows[0]['month']}, in basis points a month"
-    table = _table(title, "characteristic", "premium", "lower", "upper", "true slope")
+    table = _table(title, "characteristic", "premium", "lower", "upper", "true slope", "priced")
     for row in rows:
         values = row["premium"], row["lower"], row["upper"], SLOPES.get(row["characteristic"], 0)
-        table.add_row(row["characteristic"], *(f"{1e4 * value:.1f}" for value in values))
+        table.add_row(row["characteristic"], *(f"{1e4 * value:.1f}" for value in values), "yes" * row["important"])
     return table
 
 
@@ -60,8 +59,10 @@ def _weights(api: Client) -> Table:
 
 
 def _performance(api: Client) -> Table:
-    table = _table("Out-of-sample performance, a month", "portfolio", "mean", "volatility", "Sharpe (a year)")
+    table = _table(
+        "Out-of-sample performance net of costs, a month", "portfolio", "mean", "volatility", "Sharpe (a year)"
+    )
     for row in api.performance(POLICY).to_dicts():
-        if row["basis"] == "gross":
+        if row["basis"] == "net":
             table.add_row(row["portfolio"], f"{row['mean']:.2%}", f"{row['volatility']:.2%}", f"{row['sharpe']:.2f}")
     return table

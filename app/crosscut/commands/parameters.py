@@ -49,7 +49,7 @@ OTHERS = {
     "as_of": Field(str, "Use only what was known at the end of this month.", "YYYY-MM"),
     "aggregate": Field(str, "Of a month's sensitivities: median or mean."),
     "smoothing": Field(str, "rolling, over 60 months, or expanding."),
-    "band": Field(str, "rolling, newey_west, bootstrap, resample or percentile."),
+    "band": Field(str, "calibrated, rolling, newey_west, bootstrap, resample or percentile."),
     "multiplier": Field(float, "The band's half-width, in standard deviations."),
     "lags": Field(int, "Newey-West lags."),
     "count": Field(int, "Assets for each characteristic."),

@@ -24,10 +24,10 @@ RESULTS = {
     "premia": Result(
         "premia", "Risk premia and their bands.", (*GROUPED, "band", "multiplier", "lags", "aggregate", "smoothing")
     ),
-    "summary": Result("premia/summary", "Each mean premium, with its standard error.", (*GROUPED, "lags", "aggregate")),
+    "summary": Result("premia/summary", "Each mean premium, with its test.", (*GROUPED, "lags", "aggregate")),
     "explain": Result(
         "premia/explain",
-        "The raw values behind one premium.",
+        "The monthly values behind one premium.",
         ("month", "characteristic", "by", "as_of", "aggregate", "smoothing"),
     ),
     "importance": Result("importance", "Each characteristic's importance, by month.", GROUPED),
@@ -99,7 +99,7 @@ def analyses(
 @app.command()
 @remote
 @printing
-@taking("month", "ignore", "version")
+@taking("month", "ignore", "encoding", "sheet", "version")
 def score(api: Client, out: Output, model: Name, file: File, returns: Returns = None, **fields: Any) -> None:
     """Weights, or forecasts and sensitivities, for a file of one whole month. Nothing is stored."""
 
@@ -111,7 +111,7 @@ def score(api: Client, out: Output, model: Name, file: File, returns: Returns = 
 @app.command()
 @remote
 @printing
-@taking("month", "cost", "version")
+@taking("month", "cost", "encoding", "sheet", "version")
 def trades(api: Client, out: Output, model: Name, holdings: File, **fields: Any) -> None:
     """The trades from a file of holdings, with the columns `asset` and `weight`, to the served weights."""
 

@@ -5,7 +5,6 @@ from crosscut.models.summaries import SLOPES, read_summary
 from crosscut.store.database import Store
 from crosscut_engine.premia.calibrated import Calibration
 from crosscut_engine.premia.statistics import Smoothing
-from crosscut_engine.selection import penalty_multipliers
 from crosscut_engine.specs import PremiaSpec
 
 
@@ -21,6 +20,5 @@ def calibration(
     store: Store, served: Served[PremiaSpec], by: str | None, group: str, smoothing: Smoothing
 ) -> Calibration:
     slopes = read_summary(store, served, SLOPES, by)
-    multipliers = penalty_multipliers(served.spec, served.characteristics)
     noise = slopes.noise[slopes.cells_of(group)]
-    return Calibration(slopes.series(group), noise, smoothing, multipliers, served.spec.transform != "none")
+    return Calibration(slopes.series(group), noise, smoothing, common_units=served.spec.transform != "none")

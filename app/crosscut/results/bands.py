@@ -13,7 +13,7 @@ from crosscut.problems import ProblemError
 from crosscut.results.reading import AggregateQuery, Reading
 from crosscut.web.tables import month_column
 from crosscut_engine.arrays import Floats, Integers
-from crosscut_engine.premia.calibrated import Posterior
+from crosscut_engine.premia.calibrated import BAND_DEVIATIONS, Posterior
 from crosscut_engine.premia.spread import PERCENTILE_MULTIPLIERS
 from crosscut_engine.premia.statistics import (
     DEBIASED_LAGS,
@@ -25,6 +25,8 @@ from crosscut_engine.premia.statistics import (
     smooth,
 )
 
+PAPER_DEVIATIONS = 3.0
+
 
 class SmoothedQuery(AggregateQuery):
     smoothing: Smoothing = Field("rolling", description="The mean of the last 60 months, or of all so far.")
@@ -34,14 +36,19 @@ class PremiaQuery(SmoothedQuery):
     band: Literal["calibrated", "rolling", "newey_west", "bootstrap", "resample", "percentile"] | None = Field(
         None, description="By default, `calibrated`. For the paper's estimators without `by`, it is `rolling`."
     )
-    multiplier: float = Field(3, gt=0, le=100, description="The band's half-width, in standard deviations.")
+    multiplier: float | None = Field(
+        None,
+        gt=0,
+        le=100,
+        description=f"The half-width, in standard deviations: 3, or {BAND_DEVIATIONS} if calibrated.",
+    )
     lags: int | None = Field(None, ge=0, le=23, description=f"For `newey_west`. By default, {DEBIASED_LAGS}.")
 
     @model_validator(mode="after")
     def _check_band(self) -> Self:
         if self.lags is not None and self.band != "newey_west":
             raise ValueError("only band=newey_west takes `lags`")
-        if self.band == "percentile" and self.multiplier not in PERCENTILE_MULTIPLIERS:
+        if self.band == "percentile" and self.multiplier not in (None, *PERCENTILE_MULTIPLIERS):
             raise ValueError("band=percentile takes a `multiplier` of 1, 2 or 3")
         if self.band == "bootstrap" and self.by:
             raise ValueError("band=bootstrap is for all assets together. Remove `by`, or use band=resample")
@@ -54,9 +61,10 @@ class Bands:
         self.band = query.band or ("calibrated" if calibrated_by_default(reading.served, reading.by) else "rolling")
         # The default estimator has one premium, whichever band is drawn.
         self.calibrated = self.spec.method.pooled or self.band == "calibrated"
+        self.multiplier = query.multiplier or (BAND_DEVIATIONS if self.band == "calibrated" else PAPER_DEVIATIONS)
         self.lags = DEBIASED_LAGS if query.lags is None else query.lags
-        self.meta: dict[str, Any] = query.model_dump(include={"aggregate", "smoothing", "multiplier"})
-        self.meta["band"] = self.band
+        self.meta: dict[str, Any] = query.model_dump(include={"aggregate", "smoothing"})
+        self.meta |= {"band": self.band, "multiplier": self.multiplier}
         match self.band:
             case "rolling":
                 self.meta["band_months"] = band_months(self.spec)
@@ -124,11 +132,11 @@ class Bands:
             return self._around(raw.values, self._bootstrap[: len(raw.months), reading.columns])
         if self.band == "resample":
             return self._around(raw.values, reading.series(f"{query.aggregate}_error", group).values)
-        lower, upper = (reading.series(f"{side}_{query.multiplier:.0f}", group).values for side in ("lower", "upper"))
+        lower, upper = (reading.series(f"{side}_{self.multiplier:.0f}", group).values for side in ("lower", "upper"))
         return lower, upper
 
     def _around(self, centre: Floats, deviation: Floats) -> tuple[Floats, Floats]:
-        return centre - self.query.multiplier * deviation, centre + self.query.multiplier * deviation
+        return centre - self.multiplier * deviation, centre + self.multiplier * deviation
 
     def _read_bootstrap(self) -> Floats:
         """The errors (months that have raw premia, characteristics)."""

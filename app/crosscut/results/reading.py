@@ -19,7 +19,7 @@ from crosscut.web.queries import MonthText, TableQuery
 from crosscut.web.tables import Chunk, frame, month_column, table_reply
 from crosscut_engine.arrays import Integers
 from crosscut_engine.months import parse_month
-from crosscut_engine.names import positions_of, quote
+from crosscut_engine.names import positions_of
 from crosscut_engine.premia.statistics import Monthly
 from crosscut_engine.specs import PremiaSpec
 
@@ -54,7 +54,7 @@ class Reading:
 
     def require_months(self, months: Integers) -> None:
         """Refuse a query that names none of the `months` that the route can answer for."""
-        self.query.require_any(months, f"Version {self.served.version.number} of {quote(self.served.name)} has premia")
+        self.query.require_any(months, f"{self.served.title} has premia")
 
     def grouped(self, statistic: str) -> Grouped:
         return read_summary(self.store, self.served, statistic, self.by)

@@ -17,6 +17,7 @@ from crosscut.models.served import Served, find_served
 from crosscut.panels.store import read_month
 from crosscut.problems import ProblemError
 from crosscut.results.assets import UNITS, asset_frame
+from crosscut.results.benchmark import benchmark_warnings
 from crosscut.results.posted import BODY, ScoreFile, ScoreRows, read_posted
 from crosscut.results.rows import ScoreRow
 from crosscut.service import Service
@@ -52,6 +53,8 @@ def score(
     plan = plan_of(service.store, served.version.job_id)
     month = read_posted(body, plan, service.settings)
     warnings = _compare(service, plan, month)
+    with service.store.read() as session:
+        warnings += benchmark_warnings(session, served, [month.month])
     prediction = _predict(service, served, plan, month)
 
     role = "weights" if prediction.forecasts is None else "forecasts"

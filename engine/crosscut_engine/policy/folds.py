@@ -35,7 +35,7 @@ class Folds:
     @property
     def together(self) -> Screened:
         """What passed for any fold."""
-        return Screened(np.logical_or.reduce(self.passed), self.pairs, np.zeros(0))
+        return Screened(np.logical_or.reduce(self.passed), self.pairs)
 
 
 def screen_folds(sections: Sequence[CrossSection], inputs: Inputs, spec: PolicySpec, tick: Tick) -> Folds:

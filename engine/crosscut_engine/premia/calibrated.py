@@ -17,6 +17,8 @@ from crosscut_engine.premia.statistics import SMOOTHING_MONTHS, Monthly, Smoothi
 from crosscut_engine.series import on_calendar
 
 FEWEST_MONTHS = 12
+# The band's default half-width, in posterior deviations. Under real noise, two cover the truth barely 90% of the time.
+BAND_DEVIATIONS = 2.5
 # Prior deviations, in standard errors of a typical characteristic's five-year mean.
 CONSTANTS = np.array([0.02, 0.2, 0.5, 1, 2, 4, 10, 40, 1000])
 DRIFTS = np.array([0, 0.12, 0.3, 0.7, 1.5, 4])
@@ -26,8 +28,6 @@ PRIOR_CHARACTERISTICS = 3
 ROUNDS = 12
 # A month counts for less when returns have been dispersed, in it and, with this decay, in the months before.
 NOISE_DECAY = 0.7
-# A multiplier of zero is taken as this, which leaves no shrinkage to speak of.
-LEAST_MULTIPLIER = 1e-6
 # Of characteristics times months, to work on at once.
 CHUNK = 4000
 
@@ -39,15 +39,12 @@ class Posterior:
 
 
 class Calibration:
-    def __init__(
-        self, slopes: Monthly, noise: Floats, smoothing: Smoothing, multipliers: Floats, common_units: bool
-    ) -> None:
+    def __init__(self, slopes: Monthly, noise: Floats, smoothing: Smoothing, common_units: bool) -> None:
         """`slopes` has every characteristic, and `noise` (months,) is in proportion to each month's variance.
 
-        `multipliers` narrow each one's prior. Without `common_units`, each is judged beside its own noise alone.
+        Without `common_units`, each characteristic's prior is in units of its own noise.
         """
         self.slopes, self.common_units = slopes, common_units
-        self.narrowing = multipliers.clip(LEAST_MULTIPLIER)
         self.span = SMOOTHING_MONTHS if smoothing == "rolling" else 12 * 10_000
         present = np.isfinite(slopes.values)
         self.weights = present * _month_weights(noise)[:, None]
@@ -60,8 +57,9 @@ class Calibration:
 
     def at(self, months: Integers) -> Posterior:
         """From the slopes that were known at the end of each of `months`, which are those of the months before it."""
-        found = Posterior(*np.full((2, len(months), len(self.narrowing)), np.nan))
-        step = max(CHUNK // len(self.narrowing), 1)
+        characteristics = self.slopes.values.shape[1]
+        found = Posterior(*np.full((2, len(months), characteristics), np.nan))
+        step = max(CHUNK // characteristics, 1)
         for start in range(0, len(months) if len(self.slopes.months) else 0, step):
             mean, deviation, _ = self._solve(months[start : start + step])
             found.mean[start : start + step], found.deviation[start : start + step] = mean.T, deviation.T
@@ -116,10 +114,10 @@ class Calibration:
 
     def _unit(self, variances: Floats, usable: Flags) -> Floats:
         """What the grid's variances are in units of, for each characteristic and month."""
-        if self.common_units:
-            typical = np.nanmedian(np.where(usable | ~usable.any(axis=0), variances, np.nan), axis=0)
-            variances = np.broadcast_to(typical, variances.shape)
-        return variances / self.narrowing[:, None]
+        if not self.common_units:
+            return variances
+        typical = np.nanmedian(np.where(usable | ~usable.any(axis=0), variances, np.nan), axis=0)
+        return np.broadcast_to(typical, variances.shape)
 
 
 def _month_weights(noise: Floats) -> Floats:

@@ -75,6 +75,7 @@ export function figure(id, title, units, { rows, meta }, draw) {
   return html`<section data-figure=${id}>
     <h2>${title} ${rows.length ? download(name, () => rows) : null}</h2>
     <p class="note">${units} ${meta?.version ? versionOf(meta) : null}</p>
+    ${meta?.warnings?.map((warning) => notice(warning, "warning"))}
     ${rows.length ? draw(rows) : notice("There is nothing to show.")}
   </section>`;
 }

@@ -20,7 +20,9 @@ WEIGHTS = np.linspace(0, 2, 41)
 USELESS, LIKELY_WEIGHT, WEIGHT_DEVIATION = 0.6, 0.7, 0.4
 ROUNDS = 8
 # Real signals fade, so even a weight that was right on held-out months is too large for the year ahead.
-FADING = 0.9
+FADING = 0.95
+# A short run of luck looks just like a signal, so a window of this many months serves half of what it finds.
+DOUBTED_MONTHS = 6
 
 
 def calibrate(pool: Pool, slopes: Slopes, terms: Stack, networks: Stack, tick: Tick) -> Floats:
@@ -33,7 +35,8 @@ def calibrate(pool: Pool, slopes: Slopes, terms: Stack, networks: Stack, tick: T
         grams.append(gram)
         tick()
     weights = pool.month_weights(HALF_LIFE)[places]
-    return FADING * posterior_weights(np.array(moments), np.array(grams), weights / weights.sum())
+    trust = FADING * len(pool.months) / (len(pool.months) + DOUBTED_MONTHS)
+    return trust * posterior_weights(np.array(moments), np.array(grams), weights / weights.sum())
 
 
 def posterior_weights(moments: Floats, grams: Floats, month_weights: Floats) -> Floats:

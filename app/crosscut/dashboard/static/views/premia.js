@@ -7,6 +7,7 @@ import { result } from "../service.js";
 export const UNITS = "Basis points a month, per unit of the transformed characteristic.";
 // Each band's name, and the column at its centre if that is not `premium`.
 const BANDS = new Map([
+  ["calibrated", ["calibrated"]],
   ["rolling", ["stability over time"]],
   ["newey_west", ["Newey-West", "debiased"]],
   ["bootstrap", ["bootstrap", "raw"]],
@@ -19,7 +20,8 @@ const SCALES = [
 ];
 
 export async function premia(model, query) {
-  const [band, by, scale] = [query.get("band") ?? "rolling", query.get("by"), query.get("scale") ?? "shared"];
+  const [by, scale] = [query.get("by"), query.get("scale") ?? "shared"];
+  const band = query.get("band") ?? (by || model.spec.estimator === "pooled" ? "calibrated" : "rolling");
   const characteristic = query.get("characteristic") ?? (by && (await mostImportant(model)));
   const choices = controls(
     select(
@@ -72,10 +74,16 @@ async function charts(model, query, band, scale) {
     ["Mean", "mean", points],
     ["Standard error", "se", points],
     ["Mean / error", "t", fixed],
-    ["Refits", "refits", count],
+    ["p", "p", d3.format(".3f")],
+    ["p, for testing them all", "p_adjusted", d3.format(".3f")],
+    ["Observations", "refits", count],
   ];
+  const timing =
+    band === "calibrated" || model.spec.estimator === "pooled"
+      ? "Each estimates the last five years' premium, from what was known at the end of its month."
+      : "Each is a trailing mean, known once its window had ended.";
   return [
-    figure("premia", title, `${UNITS} Each is a trailing mean, known once its window had ended.`, found, (rows) => [
+    figure("premia", title, `${UNITS} ${timing}`, found, (rows) => [
       legend(keys, [BLUE, "#d5dff1", ORANGE]),
       multiples(rows, key, names, domain, marks),
     ]),
