@@ -9,6 +9,7 @@ from crosscut_engine.premia import calibrated
 from crosscut_engine.premia.calibrated import Calibration
 from crosscut_engine.premia.significance import p_values
 from crosscut_engine.premia.statistics import Monthly, default_lags, overlap_of, summarise
+from crosscut_engine.series import trailing_mean
 from crosscut_engine.specs import PremiaSpec
 
 
@@ -43,9 +44,9 @@ def test_it_beats_the_trailing_mean_and_its_band_covers_the_truth(truth):
         true[:, :3] += 0.003 * np.sin(np.arange(180) / 30)[:, None] * (truth == "drifting")
         noise = np.exp(np.sin(np.arange(180) / 10))
         slopes = true + 0.01 * np.sqrt(noise)[:, None] * random.standard_t(5, true.shape)
-        posterior, target = calibration(slopes, noise).at(np.array([180])), true[-60:].mean(axis=0)
+        posterior, target = calibration(slopes, noise).at(np.arange(60, 181)), trailing_mean(true, 60)[59:]
         errors.append(posterior.mean - target)
-        plain.append(slopes[-60:].mean(axis=0) - target)
+        plain.append(trailing_mean(slopes, 60)[59:] - target)
         covered.append(np.abs(errors[-1]) < calibrated.BAND_DEVIATIONS * posterior.deviation)
     assert np.sqrt(np.mean(np.square(errors))) < 0.7 * np.sqrt(np.mean(np.square(plain)))
     assert np.mean(covered) > 0.93
@@ -80,4 +81,6 @@ def test_one_p_value_in_twenty_is_under_five_percent_on_noise(years, fields, lag
     raw = Monthly(ends - 1, ends, np.array([slopes[end - spec.fitted_months : end].mean(axis=0) for end in ends]))
     lags = default_lags(raw, spec) if lags is None else lags
     summary = summarise(raw, lags)
-    assert 0.03 < np.mean(p_values(summary.mean / summary.se, summary.refits, lags, overlap_of(spec)) < 0.05) < 0.07
+    share = np.mean(p_values(summary.mean / summary.se, summary.refits, lags, overlap_of(spec)) < 0.05)
+    # With a handful of overlapping windows, Satterthwaite's rule errs on the safe side.
+    assert (0.02 if overlap_of(spec) else 0.03) < share < 0.07

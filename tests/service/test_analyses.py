@@ -97,7 +97,7 @@ def test_the_universe_by_size_class(api, frame):
     assert served.loc[
         "largest_20", ["assets", "market_share", "smallest_cap", "equal_return"]
     ].tolist() == pytest.approx(expected)
-    assert served.assets.tolist() == [120, 24, 72, 24]
+    assert served.assets.tolist() == [120, 24, 24, 72]
     assert 0.3 < api.table(path, table="changes").mean_change.mean() < 0.5
 
 

@@ -23,9 +23,10 @@ BAND_DEVIATIONS = 2.5
 CONSTANTS = np.array([0.02, 0.2, 0.5, 1, 2, 4, 10, 40, 1000])
 DRIFTS = np.array([0, 0.12, 0.3, 0.7, 1.5, 4])
 # The grid's weights before any evidence, and how many characteristics' worth of trust they get.
-PRIOR = np.outer([4, 1.5, 1, 1, 1, 1, 0.5, 0.1, 0.02], [3, 1, 1, 1, 1, 0.1])
-PRIOR_CHARACTERISTICS = 3
-ROUNDS = 12
+PRIOR = np.outer([2, 1.5, 1, 1, 1, 1, 0.5, 0.1, 0.02], [1.5, 1, 1, 1, 1, 0.1])
+PRIOR_CHARACTERISTICS = 6
+# Of expectation and maximisation. Stopping early keeps the weights from being surer than the evidence is.
+ROUNDS = 5
 # A month counts for less when returns have been dispersed, in it and, with this decay, in the months before.
 NOISE_DECAY = 0.7
 # Of characteristics times months, to work on at once.
