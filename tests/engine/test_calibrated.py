@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crosscut_engine.arrays import CrossSection
+from crosscut_engine.groups import Groups
 from crosscut_engine.premia import calibrated
 from crosscut_engine.premia.calibrated import Calibration
+from crosscut_engine.premia.monthly import weighted_slopes
 from crosscut_engine.premia.significance import p_values
 from crosscut_engine.premia.statistics import Monthly, default_lags, overlap_of, summarise
 from crosscut_engine.series import trailing_mean
@@ -16,7 +19,7 @@ from crosscut_engine.specs import PremiaSpec
 def calibration(slopes, noise=None, smoothing="rolling"):
     months = np.arange(len(slopes))
     noise = np.ones(len(slopes)) if noise is None else noise
-    return Calibration(Monthly(months, months + 1, slopes), noise, smoothing, common_units=True)
+    return Calibration(Monthly(months, months + 1, slopes), noise, smoothing)
 
 
 def test_one_grid_point_gives_the_gaussian_posterior(monkeypatch):
@@ -84,3 +87,14 @@ def test_one_p_value_in_twenty_is_under_five_percent_on_noise(years, fields, lag
     share = np.mean(p_values(summary.mean / summary.se, summary.refits, lags, overlap_of(spec)) < 0.05)
     # With a handful of overlapping windows, Satterthwaite's rule errs on the safe side.
     assert (0.02 if overlap_of(spec) else 0.03) < share < 0.07
+
+
+def test_monthly_slopes_are_unbiased_and_gain_from_knowing_which_assets_are_noisy():
+    random, weighted, plain = np.random.default_rng(0), [], []
+    for _ in range(200):
+        scores = random.standard_normal((500, 3))
+        returns = 0.01 * scores[:, 1] + 0.1 * np.exp(0.5 * scores[:, 0]) * random.standard_normal(500)
+        weighted.append(weighted_slopes(CrossSection(0, scores, returns), Groups.everything(500)).slopes[0, 1])
+        plain.append(np.linalg.lstsq(scores - scores.mean(axis=0), returns)[0][1])
+    assert abs(np.mean(weighted) - 0.01) < 3 * np.std(weighted) / np.sqrt(200)
+    assert np.std(weighted) < 0.8 * np.std(plain)

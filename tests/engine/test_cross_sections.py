@@ -13,7 +13,7 @@ from crosscut_engine.premia.betas import linear_betas, neural_betas
 from crosscut_engine.premia.bootstrap import Histories, bootstrap, premium_errors, resample_counts
 from crosscut_engine.premia.evaluation import cross_sectional_r2, predictive_r2
 from crosscut_engine.premia.fit import fit_premia
-from crosscut_engine.premia.monthly import regress
+from crosscut_engine.premia.monthly import debiased_slopes
 from crosscut_engine.premia.scoring import score_premia
 from crosscut_engine.premia.sorts import bins_of, sorted_returns
 from crosscut_engine.premia.spread import STATISTICS, describe
@@ -60,7 +60,7 @@ def test_debiasing_a_linear_model_gives_the_months_own_slopes(market):
     scored = score_premia(fit_premia(sections[:12], PremiaSpec(kind="premia", estimator="ridge")), sections[12].scores)
     section, groups = sections[12], Groups(["a", "b", "few"], np.repeat([0, 1, 2, -1], [150, 140, 5, 5]))
     section.returns[:4] = np.nan
-    debiased = regress(section, groups, True, scored.forecasts, scored.sensitivities).slopes
+    debiased = debiased_slopes(section, groups, True, scored.forecasts, scored.sensitivities).slopes
     for group in (0, 1):
         rows = groups.codes == group
         fit = sm.OLS(section.returns[rows], sm.add_constant(section.scores[rows].astype(float)), missing="drop").fit()

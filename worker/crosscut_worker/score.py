@@ -13,11 +13,11 @@ from crosscut.models.summaries import is_summarised, layout
 from crosscut.service import Service
 from crosscut.store.blocks import BlockWriter
 from crosscut.store.tables import Document, Output
-from crosscut_engine.arrays import Floats
+from crosscut_engine.arrays import CrossSection, Floats
 from crosscut_engine.fitted import Fitted
 from crosscut_engine.groups import Groups
 from crosscut_engine.policy.fit import score_policy, weight_sensitivities
-from crosscut_engine.premia.monthly import intercept_of, regress
+from crosscut_engine.premia.monthly import Regressions, debiased_slopes, intercept_of, weighted_slopes
 from crosscut_engine.premia.scoring import Scored, score_section
 from crosscut_engine.premia.spread import STATISTICS, describe
 from crosscut_engine.specs import PolicySpec, PremiaSpec
@@ -85,18 +85,21 @@ def _premia(month: ModelMonth, fitted: Fitted, spec: PremiaSpec) -> Roles:
             layouts[0] = layout(None, kept[None], intercepts=np.array([intercept]))
         return np.vstack(list(described), dtype=np.float32 if spec.method.neural else np.float64), details(layouts)
 
-    def regressions(*model: Floats) -> tuple[Floats, Document]:
+    def regressions(regress: Callable[[CrossSection, Groups], Regressions]) -> tuple[Floats, Document]:
         section, rows, layouts = month.section(with_history=False), [], []
         for by, groups in groupings_kept().items():
-            found = regress(section, groups, spec.intercept, *model)
+            found = regress(section, groups)
             rows.append(found.slopes)
             layouts.append(layout(by, groups, intercepts=found.intercepts, noise=found.noise))
         return np.vstack(rows), details(layouts)
+
+    def debiased(section: CrossSection, groups: Groups) -> Regressions:
+        return debiased_slopes(section, groups, spec.intercept, scored().forecasts, scored().sensitivities)
 
     return {
         "forecasts": lambda: (scored().forecasts[:, None], {}),
         "sensitivities": lambda: (scored().sensitivities.astype(np.float32), {}),
         "in_sample": summaries,
-        "slopes": regressions,
-        "debiased": lambda: regressions(scored().forecasts, scored().sensitivities),
+        "slopes": lambda: regressions(weighted_slopes),
+        "debiased": lambda: regressions(debiased),
     }

@@ -21,4 +21,4 @@ def calibration(
 ) -> Calibration:
     slopes = read_summary(store, served, SLOPES, by)
     noise = slopes.noise[slopes.cells_of(group)]
-    return Calibration(slopes.series(group), noise, smoothing, common_units=served.spec.transform != "none")
+    return Calibration(slopes.series(group), noise, smoothing)

@@ -19,7 +19,7 @@ from crosscut_engine.series import on_calendar
 FEWEST_MONTHS = 12
 # The band's default half-width, in posterior deviations. Under real noise, two cover the truth barely 90% of the time.
 BAND_DEVIATIONS = 2.5
-# Prior deviations, in standard errors of a typical characteristic's five-year mean.
+# Prior deviations, in standard errors of the characteristic's own five-year mean.
 CONSTANTS = np.array([0.02, 0.2, 0.5, 1, 2, 4, 10, 40, 1000])
 DRIFTS = np.array([0, 0.12, 0.3, 0.7, 1.5, 4])
 # The grid's weights before any evidence, and how many characteristics' worth of trust they get.
@@ -40,12 +40,9 @@ class Posterior:
 
 
 class Calibration:
-    def __init__(self, slopes: Monthly, noise: Floats, smoothing: Smoothing, common_units: bool) -> None:
-        """`slopes` has every characteristic, and `noise` (months,) is in proportion to each month's variance.
-
-        Without `common_units`, each characteristic's prior is in units of its own noise.
-        """
-        self.slopes, self.common_units = slopes, common_units
+    def __init__(self, slopes: Monthly, noise: Floats, smoothing: Smoothing) -> None:
+        """`slopes` has every characteristic, and `noise` (months,) is in proportion to each month's variance."""
+        self.slopes = slopes
         self.span = SMOOTHING_MONTHS if smoothing == "rolling" else 12 * 10_000
         present = np.isfinite(slopes.values)
         self.weights = present * _month_weights(noise)[:, None]
@@ -84,7 +81,7 @@ class Calibration:
         degrees = count - (counts > 0).sum(axis=0) - 2
         scatter = np.maximum((squares - sums * means).sum(axis=0), 1e-12 * squares.sum(axis=0))
         noise = np.where(usable, ratio(scatter, degrees, fill=1), 1).clip(1e-60)
-        unit = self._unit(noise * ratio(count, weights.sum(axis=0), fill=1) / SMOOTHING_MONTHS, usable)
+        unit = noise * ratio(count, weights.sum(axis=0), fill=1) / SMOOTHING_MONTHS
 
         # The last two axes are the grid's constants and drifts.
         constant = unit[..., None, None] * np.square(CONSTANTS)[:, None]
@@ -112,13 +109,6 @@ class Calibration:
         blocks = max(-(-int(known.max()) // self.span), 1)
         edges = (known - self.span * np.arange(blocks + 1)[:, None]).clip(0, self._totals.shape[1] - 1)
         return np.ascontiguousarray(-np.diff(self._totals[:, edges], axis=1).swapaxes(2, 3))
-
-    def _unit(self, variances: Floats, usable: Flags) -> Floats:
-        """What the grid's variances are in units of, for each characteristic and month."""
-        if not self.common_units:
-            return variances
-        typical = np.nanmedian(np.where(usable | ~usable.any(axis=0), variances, np.nan), axis=0)
-        return np.broadcast_to(typical, variances.shape)
 
 
 def _month_weights(noise: Floats) -> Floats:
