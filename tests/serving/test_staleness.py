@@ -79,9 +79,23 @@ def test_a_month_that_a_version_lacks_is_refused_and_an_empty_span_warns(fitted)
     assert "'nobody' is in none of these months" in warned(fitted, "policy/weights?asset=nobody")[0]
 
 
-def test_the_client_and_the_commands_show_warnings_in_every_format(fitted, tmp_path, monkeypatch):
+@pytest.fixture
+def reachable(fitted, monkeypatch):
+    """The client and the commands talk to the service in this process."""
     monkeypatch.setattr("httpx.Client._transport_for_url", lambda *_: fitted.transport)
     monkeypatch.setenv("CROSSCUT_API_KEY", fitted.key)
+
+
+@pytest.mark.usefixtures("reachable")
+def test_the_refit_command_retrains_an_earlier_methods_windows_only_if_asked(fitted, monkeypatch):
+    monkeypatch.setattr("crosscut.models.plan.METHOD_VERSION", -1)
+    for flags, trained in (([], 0), (["--retrain"], 1)):
+        job = CliRunner().invoke(app, ["refit", "premia", "--no-wait", *flags]).stdout.strip()
+        assert fitted.finish(fitted.get(f"/v1/jobs/{job}"))["result"]["trained_windows"] == trained
+
+
+@pytest.mark.usefixtures("reachable")
+def test_the_client_and_the_commands_show_warnings_in_every_format(fitted, tmp_path):
     fitted.append("p", NEW)
     (said,) = warned(fitted, "policy/weights")
     stored = parquet.read_metadata(io.BytesIO(fitted.get("/v1/models/policy/weights?format=parquet").content))
