@@ -17,8 +17,8 @@ from crosscut_engine.premia.pooled.pool import FOLDS, Pool
 
 WIDTHS, LEARNING_RATE = (32, 16), 3e-3
 BATCH_ROWS, EPOCHS = 1024, 12
-# A window sees each row about this many times, within a fixed budget of steps to an epoch.
-PASSES, FEWEST_STEPS, MOST_STEPS = 2, 4, 125
+# The steps of training, by the assets in a typical month. More months make no more work, only fewer repeated rows.
+ASSETS, STEPS = (100, 600, 6000), (48, 240, 1500)
 # What is served is the mean of the iterates after this many epochs.
 WARM_UP_EPOCHS = 4
 # The Jacobian's L2 penalty is this, times the inputs, over the rows: a prior that more data outweighs.
@@ -35,9 +35,8 @@ class Residuals:
     def __init__(self, pool: Pool, slopes: Floats, terms: Stack, seed: int, device: torch.device) -> None:
         self.pool, self.seed, self.device = pool, seed, device
         self.scale = math.sqrt(pool.weights @ pool.variances)
-        rows = int(pool.assets.sum())
-        self.penalty = JACOBIAN_PRIOR * pool.inputs / rows
-        self.epoch_steps = int(np.clip(PASSES * rows // (EPOCHS * BATCH_ROWS), FEWEST_STEPS, MOST_STEPS))
+        self.penalty = JACOBIAN_PRIOR * pool.inputs / int(pool.assets.sum())
+        self.epoch_steps = round(np.interp(np.median(pool.assets), ASSETS, STEPS) / EPOCHS)
         self._multipliers = torch.tensor(pool.multipliers, dtype=torch.float32, device=device)
         self._rough = rough_dtype(self._multipliers, pool.inputs)
         # Each month's residuals are free of the scores' slopes already, but not of the histories'.

@@ -17,8 +17,6 @@ INDEPENDENT_SHARE = 0.3
 # The priors that are weighed: a score's variance, beside that of a mean slope's error, and a history's beside that.
 PRIOR_SCALES = np.geomspace(1e-3, 30, 12)
 HISTORY_SCALES = (0.03, 0.3, 1, 3)
-# Calibration shrinks the slopes again, so the prior is this much wider than the likeliest.
-WIDENING = 1.5
 # A multiplier of zero is taken as this, which leaves no penalty to speak of.
 LEAST_MULTIPLIER = 1e-4
 
@@ -33,7 +31,7 @@ class Slopes:
             cells = slice(None) if len(places) == pool.inputs else np.ix_(places, places)
             self.gram[cells] += pool.weights[at] * month.gram
         self._noise = self._noise_of_mean()
-        self._prior = WIDENING * self._likely_prior() / pool.multipliers.clip(LEAST_MULTIPLIER)
+        self._prior = self._likely_prior() / pool.multipliers.clip(LEAST_MULTIPLIER)
         self._signal = (self.gram * self._prior) @ self.gram
 
     def from_first(self, months: int) -> Floats:
