@@ -30,8 +30,10 @@ def _inputs_of_unfinished_analyses() -> list[dict[str, Any]]:
         "WHERE kind = 'analysis' AND jobs.state <> 'succeeded'"
     )
     for job_id, submitted_at, payload in connection.execute(units.columns(payload=sa.JSON)).all():
-        factors = (payload["factors"] or {}).get("versions", ())
-        for table, name in [("models", payload["model"]), *(("factors", name) for name in factors)]:
+        request = payload["request"]
+        named = [("models", name) for name in request.get("compare", ())]
+        named += [("factors", name) for name in request.get("factors", ())]
+        for table, name in named:
             # One that is younger than the job has only taken the name. No time of creation is zero.
             found = sa.text(f"SELECT created_at FROM {table} WHERE name = :name AND created_at <= :submitted_at")
             created_at = connection.scalar(found, {"name": name, "submitted_at": submitted_at})
