@@ -16,7 +16,7 @@ LONG = "A panel has a row for each asset and month, with columns such as `date,a
 
 def refuse_wide(source: Source) -> None:
     """For a file that lacks a date or an asset column."""
-    if find(source.header, names_for("return")):
+    if len(source.header) <= FEWEST or find(source.header, names_for("return")):
         return
     if sum(map(is_date, source.header[:COLUMNS_READ])) > FEWEST and not _dates(source):
         raise ProblemError(422, f"The file is wide, with a column for each month. {LONG} Reshape it, as `melt` does.")

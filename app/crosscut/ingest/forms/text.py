@@ -18,6 +18,7 @@ from crosscut_engine.names import quote
 
 SEPARATORS = ",;\t"
 HEADER_LINES, LINE_CHARACTERS = 50, 2**20
+MAX_LINE_CELLS = 20_000
 BATCH_BYTES = 8 * 2**20
 
 
@@ -38,6 +39,10 @@ def find_header(lines: list[str], score: HeaderScore) -> Header:
     if not "".join(lines).strip():
         raise ProblemError(422, "The file is empty. It needs a header, and a row for each asset and month.")
     starts = range(min(len(lines), HEADER_LINES))
+    # A line with this many cells is past any limit on columns, and parsing 50 of them would take seconds.
+    for start in starts:
+        if max(map(lines[start].count, SEPARATORS)) > MAX_LINE_CELLS:
+            raise ProblemError(413, f"Line {start + 1} of the file has over {MAX_LINE_CELLS:,} cells. Remove some.")
     readings = [_record(lines, start, separator) for start in starts for separator in SEPARATORS]
     return max(readings, key=lambda reading: (score(reading.cells), len(reading.cells)))
 
