@@ -1,84 +1,82 @@
-"""How much of each part to serve, judged on months that the part never saw."""
+"""How much of each part to serve, judged by how it did on months that came after all that it had seen."""
 
-from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import torch
+from scipy.special import softmax
 
 from crosscut_engine.arrays import Floats
 from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Tick
-from crosscut_engine.premia.pooled.pool import YEAR, Pool, effective_months, variance_of_mean
+from crosscut_engine.premia.pooled.network import KINDS
+from crosscut_engine.premia.pooled.pool import TRIALS, YEAR, Pool, effective_months
 from crosscut_engine.premia.pooled.slopes import Slopes
 
-PARTS = ("slopes", "history", "terms", "network")
-MOST_MONTHS, HALF_LIFE = 180, 60
+PARTS = ("slopes", "history", "terms", *KINDS)
+HALF_LIFE = 60  # months
 # Of assets times inputs, in one month. A larger month is thinned.
 MOST_VALUES = 250_000
-# The prior on a part's weight: most likely it is useless, and otherwise somewhat too large.
-WEIGHTS = np.linspace(0, 2, 41)
-USELESS, LIKELY_WEIGHT, WEIGHT_DEVIATION = 0.6, 0.7, 0.4
-ROUNDS = 8
-# Real signals fade, so even a weight that was right on held-out months is too large for the year ahead.
-FADING = 0.95
+# The prior on a part's weight: as likely as not it is useless, and otherwise it is somewhat too large.
+WEIGHTS = np.array([0, 0.2, 0.4, 0.6, 0.8, 1, 1.3])
+CHANCES = np.array([0.5, 0.09, 0.1, 0.1, 0.09, 0.08, 0.04])
 # A short run of luck looks just like a signal, so a window of this many months serves half of what it finds.
-DOUBTED_MONTHS = 6
+DOUBTED_MONTHS = 12
 
 
 def calibrate(pool: Pool, slopes: Slopes, terms: Stack, networks: Stack, tick: Tick) -> Floats:
-    """The weight of each of `PARTS`: its posterior mean, given what the others explain."""
-    places, moments, grams = [], [], []
-    for at, earlier_slopes in _slopes_known_before(pool, slopes):
-        moment, gram = _held_out(pool, at, earlier_slopes, terms, networks)
-        places.append(at)
-        moments.append(moment)
-        grams.append(gram)
+    """The weight of each of `PARTS`."""
+    first, count = int(pool.learnt[0]), len(pool.months)
+    # Slopes cost little, so their trials are refitted every year, as what is served is.
+    run = min(int(pool.learnt[1]) - first, YEAR)
+    moments, grams = [], []
+    for start in range(first, count, run):
+        earlier = slopes.from_first(start)
+        for at in range(start, min(start + run, count)):
+            moment, gram = _tested(pool, at, earlier, terms, networks)
+            moments.append(moment)
+            grams.append(gram)
         tick()
-    weights = pool.month_weights(HALF_LIFE)[places]
-    trust = FADING * len(pool.months) / (len(pool.months) + DOUBTED_MONTHS)
+    weights = pool.month_weights(HALF_LIFE)[first:]
+    trust = count / (count + DOUBTED_MONTHS)
     return trust * posterior_weights(np.array(moments), np.array(grams), weights / weights.sum())
 
 
 def posterior_weights(moments: Floats, grams: Floats, month_weights: Floats) -> Floats:
-    """From each month's mean products of forecasts with returns (months, parts), and with each other."""
-    prior = np.exp(-np.square((WEIGHTS - LIKELY_WEIGHT) / WEIGHT_DEVIATION) / 2)
-    prior *= (1 - USELESS) / prior.sum()
-    prior[0] += USELESS
-    months, found = effective_months(month_weights), np.zeros(moments.shape[1])
-    for _ in range(ROUNDS):
-        for part in range(len(found)):
-            found[part] = 0
-            unexplained, squares = moments[:, part] - grams[:, part] @ found, grams[:, part, part]
-            if not (size := month_weights @ squares):
-                continue
-            slope = month_weights @ unexplained / size
-            variance = variance_of_mean(unexplained - slope * squares, month_weights) / size**2 + 1e-6
-            # Student's t, since that variance is itself measured on these months.
-            likelihood = -(months + 1) / 2 * np.log1p(np.square(WEIGHTS - slope) / variance / months)
-            posterior = prior * np.exp(likelihood - likelihood.max())
-            found[part] = WEIGHTS @ posterior / posterior.sum()
-    return found
+    """The parts' mean weights, from each month's mean products of forecasts with returns, and with each other.
+
+    Parts that say the same thing share the weight, as far as the months cannot tell them apart.
+    """
+    parts, months = moments.shape[1], effective_months(month_weights)
+    gram, mean = np.tensordot(month_weights, grams, 1), month_weights @ moments
+    sizes = np.sqrt(np.diag(gram)).clip(1e-12)
+    # What each month says beyond its share of the best fit is noise.
+    best = np.linalg.lstsq(gram / np.outer(sizes, sizes), mean / sizes, rcond=1e-6)[0] / sizes
+    scatter = (moments - grams @ best) * month_weights[:, None] / sizes
+    noise = scatter.T @ scatter * months / (months - 1)
+    # Few months cannot measure its covariances, and a perfect fit would leave none to invert.
+    doubt = parts / (parts + months)
+    noise = (1 - doubt) * noise + np.diag(doubt * np.diag(noise) + 1e-6 * np.square(sizes).max() + 1e-30)
+
+    places = np.array(list(product(range(len(WEIGHTS)), repeat=parts)))
+    gaps = (WEIGHTS[places] @ gram - mean) / sizes
+    distances = (gaps * np.linalg.solve(noise, gaps.T).T).sum(axis=1)
+    # Student's t, since the noise is itself measured on these months.
+    likelihoods = -(months + parts) / 2 * np.log1p(distances / months)
+    return softmax(likelihoods + np.log(CHANCES)[places].sum(axis=1)) @ WEIGHTS[places]
 
 
-def _slopes_known_before(pool: Pool, slopes: Slopes) -> Iterator[tuple[int, Floats]]:
-    """The later months, each with the slopes that the months before its year gave. Slopes drift, so order matters."""
-    count = len(pool.months)
-    run = int(np.clip(count // 4, 1, YEAR))
-    for start in range(count - run, max(count - MOST_MONTHS, run) - 1, -run):
-        earlier = slopes.from_first(start)
-        yield from ((at, earlier) for at in range(start, start + run))
-
-
-def _held_out(pool: Pool, at: int, slopes: Floats, terms: Stack, networks: Stack) -> tuple[Floats, Floats]:
-    """One month's moments and Gram matrix."""
+def _tested(pool: Pool, at: int, slopes: Floats, terms: Stack, networks: Stack) -> tuple[Floats, Floats]:
+    """One month's moments and Gram matrix, from the last trial that had not seen it."""
     rows = slice(None, None, max(pool.assets[at] * pool.inputs // MOST_VALUES, 1))
-    x, fold, scores = torch.from_numpy(pool.x(at, rows)).float(), pool.folds[at], pool.characteristics
+    x, trial = torch.from_numpy(pool.x(at, rows)).float(), int(pool.learnt.searchsorted(at, side="right")) - 1
     contributions = x.numpy() * slopes.astype(np.float32)
-    linear = [contributions[:, :scores].sum(axis=1), contributions[:, scores:].sum(axis=1)]
-    by_terms, by_network = terms.forward(x).output.numpy(), networks.forward(x).output.numpy()
-    unseen = np.array([*linear, by_terms[fold], by_network[fold]], dtype=np.float64)
-    served = np.array([*linear, by_terms[-1], by_network.mean(axis=0)], dtype=np.float64)
+    linear = [part.sum(axis=1) for part in np.hsplit(contributions, [pool.characteristics])]
+    by_terms = terms.forward(x).output.numpy()
+    by_kind = networks.forward(x).output.numpy().reshape(len(KINDS), -1, len(x))
+    unseen = np.array([*linear, by_terms[trial], *by_kind[:, trial]], dtype=np.float64)
+    served = np.array([*linear, by_terms[-1], *by_kind[:, TRIALS:].mean(axis=1)], dtype=np.float64)
     unseen, served = (parts - parts.mean(axis=1, keepdims=True) for parts in (unseen, served))
-    # What is served is less noisy than one member, but part of that gain is on months that it has seen.
+    # What is served is another size than a trial: it has learnt from more months, and is a mean of several members.
     gram = (unseen @ unseen.T + served @ served.T) / 2
     return unseen @ pool.months[at].y[rows] / len(x), gram / len(x)

@@ -15,8 +15,8 @@ from crosscut_engine.networks.stack import Stack
 from crosscut_engine.networks.training import Tick, no_tick
 from crosscut_engine.premia.pooled.calibration import PARTS, calibrate
 from crosscut_engine.premia.pooled.digest import Digest
-from crosscut_engine.premia.pooled.network import EPOCHS, Residuals, train_networks
-from crosscut_engine.premia.pooled.pool import FOLDS, Pool
+from crosscut_engine.premia.pooled.network import EPOCHS, KINDS, MEMBERS, SERVED, Returns, train_networks
+from crosscut_engine.premia.pooled.pool import TRIALS, Pool
 from crosscut_engine.premia.pooled.shapes import BENDS
 from crosscut_engine.premia.pooled.slopes import Slopes
 from crosscut_engine.premia.pooled.terms import Terms, fit_terms
@@ -27,7 +27,7 @@ FEWEST_MONTHS = 6
 # A squared correlation this near 1 is a repeat, to the precision of a digest.
 TWINS = 1e-5
 # What each of a window's seeds is for.
-MEMBERS, BATCHES, SAMPLE, RESAMPLES = range(4)
+STARTS, BATCHES, SAMPLE, RESAMPLES = range(4)
 
 
 def pool_of(digests: Sequence[Digest], spec: PremiaSpec, multipliers: Floats | None) -> Pool | None:
@@ -63,14 +63,16 @@ def fit_pooled(
     whole = slopes.from_first(len(pool.months))
     tick()
     terms = fit_terms(pool, np.random.default_rng(seed(SAMPLE)))
-    objective = Residuals(pool, whole, terms.network, seed(BATCHES), device)
-    networks = train_networks(objective, [seed(MEMBERS, fold) for fold in range(FOLDS)], tick)
+    objective = Returns(pool, whole, terms.network, seed(BATCHES), device)
+    networks = train_networks(objective, [seed(STARTS, number) for number in range(MEMBERS)], tick)
     weights = dict(zip(PARTS, calibrate(pool, slopes, terms.network, networks, tick).tolist(), strict=True))
 
-    sparse = _scaled(terms.network, FOLDS, weights["terms"])
+    sparse = _scaled(terms.network, TRIALS, weights["terms"])
     is_score = np.arange(pool.inputs) < pool.characteristics
     sparse.layers().skip.add_(torch.tensor(whole * np.where(is_score, weights["slopes"], weights["history"])))
-    served = [sparse, *(_scaled(networks, fold, weights["network"] / FOLDS) for fold in range(FOLDS))]
+    served = [sparse]
+    for kind, members in zip(KINDS, np.arange(MEMBERS).reshape(len(KINDS), -1).tolist(), strict=True):
+        served += [_scaled(networks, member, weights[kind] / SERVED) for member in members[TRIALS:]]
     details = {
         "rows": rows,
         "weights": weights,

@@ -1,4 +1,4 @@
-"""A window's months, on one set of inputs, with the weights and the folds that its three parts share."""
+"""A window's months, on one set of inputs, with the weights and the trials that its parts share."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,8 @@ import numpy as np
 from crosscut_engine.arrays import Floats, Integers
 from crosscut_engine.premia.pooled.digest import Digest
 
-FOLDS = 5
+# Each part is also fitted as it would have been at this many earlier times, and tested on the months that followed.
+TRIALS, LONGEST_TRIAL = 3, 36
 HALF_LIFE = 180  # months
 YEAR = 12
 
@@ -27,15 +28,15 @@ class Pool:
         self.assets = np.array([len(month.y) for month in digests])
         self.variances = np.array([month.variance for month in digests])
         self.ages = digests[-1].month - np.array([month.month for month in digests])
+        self.turbulence = np.maximum(self.variances / np.median(self.variances), 0.5)
         self.weights = self.month_weights(HALF_LIFE)
-        # Whole years are held out together, since neighbouring months are not independent.
-        run = np.clip(len(digests) // (2 * FOLDS), 1, YEAR)
-        self.folds = np.arange(len(digests))[::-1] // run % FOLDS
+        trial_months = int(np.clip(len(digests) // (TRIALS + 1), 1, LONGEST_TRIAL))
+        # How many of the months each trial learns from, and last all of them.
+        self.learnt = len(digests) - trial_months * np.arange(TRIALS, -1, -1)
 
     def month_weights(self, half_life: float) -> Floats:
         """They sum to one. More assets add less than their number, since they share the month's shocks."""
-        turbulence = np.maximum(self.variances / np.median(self.variances), 0.5)
-        weights = 0.5 ** (self.ages / half_life) * np.sqrt(self.assets) / turbulence**0.25
+        weights = 0.5 ** (self.ages / half_life) * np.sqrt(self.assets) / self.turbulence**0.25
         return weights / weights.sum()
 
     def x(self, at: int, rows: Integers | slice) -> Floats:
@@ -56,9 +57,3 @@ class Pool:
 def effective_months(weights: Floats) -> float:
     """How many equal months would give a mean as precise as these weights, which sum to one, do."""
     return float(1 / (weights @ weights))
-
-
-def variance_of_mean(values: Floats, weights: Floats) -> Floats:
-    """The sampling variance of the weighted mean of `values` (months, ...), from their scatter over the months."""
-    months = effective_months(weights)
-    return np.square(weights) @ np.square(values - weights @ values) * months / (months - 1)

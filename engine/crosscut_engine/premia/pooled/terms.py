@@ -15,7 +15,7 @@ from crosscut_engine.networks.members import Member, Wiring
 from crosscut_engine.networks.passes import LEAK
 from crosscut_engine.networks.stack import Stack
 from crosscut_engine.premia.linear import elastic_net
-from crosscut_engine.premia.pooled.pool import FOLDS, Pool, effective_months
+from crosscut_engine.premia.pooled.pool import TRIALS, Pool, effective_months
 from crosscut_engine.premia.pooled.shapes import BENDS, KNOTS, term_values
 
 HALF_LIFE = 240  # months
@@ -30,7 +30,7 @@ RIDGE = 1e-2
 
 @dataclass(frozen=True)
 class Terms:
-    network: Stack  # a member that leaves out each fold, and last one that leaves out none
+    network: Stack  # a member for each trial, and last one from all the months
     rows: Integers  # with `columns`, where the last member's terms are in the table of `shapes`
     columns: Integers
 
@@ -47,7 +47,7 @@ def fit_terms(pool: Pool, random: np.random.Generator) -> Terms:
     clearest = np.argsort(-best, axis=None, kind="stable")[:MOST_TERMS]
     rows, columns = np.unravel_index(clearest[best.ravel()[clearest] > 1], best.shape)
     if not len(rows):
-        return Terms(Stack.linear(np.zeros((FOLDS + 1, pool.inputs)), torch.zeros(0)), rows, columns)
+        return Terms(Stack.linear(np.zeros((TRIALS + 1, pool.inputs)), torch.zeros(0)), rows, columns)
 
     gram, projections = _geometry(pool, weights, rows, columns, random)
     sizes = np.sqrt(np.diag(gram)) + 1e-9
@@ -64,18 +64,20 @@ def fit_terms(pool: Pool, random: np.random.Generator) -> Terms:
 def _mean_evidence(pool: Pool, weights: Floats) -> tuple[Floats, Floats]:
     """Each member's table of mean evidence, and its standard errors."""
     shape = len(BENDS) + pool.characteristics, pool.characteristics
-    by_fold = np.zeros((FOLDS, *shape))
-    first_moment, second_moment = np.zeros(shape), np.zeros(shape)
-    for month, places, weight, fold in zip(pool.months, pool.places, weights, pool.folds, strict=True):
+    mean, first_moment, second_moment = np.zeros((3, *shape))
+    totals = []
+    for count, (month, places, weight) in enumerate(zip(pool.months, pool.places, weights, strict=True), start=1):
         table = np.zeros(shape)
         own = places[places < pool.characteristics]
         cells = slice(None) if len(own) == shape[1] else np.ix_(np.r_[: len(BENDS), len(BENDS) + own], own)
         table[cells] = weight * month.evidence
-        by_fold[fold] += table
+        mean += table
         first_moment += weight * table
         second_moment += np.square(table)
+        if count in pool.learnt:
+            totals.append(mean.copy())
 
-    mean, months = by_fold.sum(axis=0), effective_months(weights)
+    months = effective_months(weights)
     scatter = (second_moment - 2 * mean * first_moment + np.square(mean) / months).clip(0)
     variance = scatter * months / max(months - 1, 1)
     for family in (*range(len(BENDS)), slice(len(BENDS), None)):
@@ -83,8 +85,8 @@ def _mean_evidence(pool: Pool, weights: Floats) -> tuple[Floats, Floats]:
         variance[family] = (months * variance[family] + PRIOR_MONTHS * typical) / (months + PRIOR_MONTHS)
 
     # The share of all the weight that each member sees.
-    shares = (1 - np.append(np.bincount(pool.folds, weights, FOLDS), 0)).clip(1e-9)[:, None, None]
-    return np.concatenate([mean - by_fold, mean[None]]) / shares, np.sqrt(variance.clip(1e-30) / shares)
+    shares = weights.cumsum()[pool.learnt - 1, None, None]
+    return np.array(totals) / shares, np.sqrt(variance.clip(1e-30) / shares)
 
 
 def _hurdles(pool: Pool) -> Floats:
