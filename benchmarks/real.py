@@ -1,6 +1,7 @@
 """The real US panel, through HTTP. FOLDER holds the panel.parquet and raw.csv that real_panel.py writes."""
 
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -55,18 +56,17 @@ def agreement(folder: Path) -> None:
 
 
 @app.command()
-def estimators(folder: Path) -> None:
-    """Kapetanios and Kempf's table 3."""
-    specs = {name: {"estimator": name} for name in ESTIMATORS if not ("-w" in name and "-j" in name)}
-    specs["nn-j1-m-unscreened"] = {"screen": False}
+def estimators(folder: Path, only: Annotated[list[str] | None, typer.Option()] = None) -> None:
+    """Kapetanios and Kempf's table 3, or the estimators that `--only` names, from 2009-12."""
+    names = only or [name for name in ESTIMATORS if not ("-w" in name and "-j" in name)]
     with service() as api:
         api.upload("real", (folder / "panel.parquet").read_bytes())
-        seconds = [
-            measured(api, api.fit, name, "real", kind="premia", **spec)["seconds"] for name, spec in specs.items()
-        ]
-        table = api.table(api.analyse("ols", kind="evaluation", compare=list(specs)))
-    r2 = 100 * table[["cross_sectional_r2", "predictive_r2"]]
-    show("Out-of-sample R², in percent", pd.concat([table.model, r2], axis=1).assign(seconds=seconds), 2)
+        seconds = [measured(api, api.fit, name, "real", kind="premia", estimator=name)["seconds"] for name in names]
+        table = api.table(api.analyse(names[0], kind="evaluation", compare=names, **{"from": "2009-12"}))
+        spreads = [1e4 * api.table(f"{name}/premia").groupby("characteristic").raw.std().mean() for name in names]
+    r2 = 100 * table[["r2", "cross_sectional_r2", "no_signal_r2", "predictive_r2"]]
+    table = pd.concat([table[["model", "ic", "ic_se"]], r2], axis=1)
+    show("Out of sample. R² is in percent", table.assign(raw_deviation=spreads, seconds=seconds), 3)
 
 
 @app.command()

@@ -124,7 +124,7 @@ def test_too_few_months_or_equal_returns_give_every_asset_the_mean(months):
 
 
 def test_calibration_finds_each_parts_weight_when_they_overlap():
-    random, truth = np.random.default_rng(0), np.array([1.2, 0.5, 0])
+    random, truth = np.random.default_rng(0), np.array([1, 0.4, 0])
     gram = np.array([[1, 0.5, 0.3], [0.5, 1, 0], [0.3, 0, 1]])
     moments = gram @ truth + random.normal(0, 0.2, (200, 3))
     found = posterior_weights(moments, np.tile(gram, (200, 1, 1)), np.full(200, 1 / 200))
