@@ -15,7 +15,7 @@ from crosscut.commands.quick import content_name
 from crosscut_engine.model import Model
 from crosscut_engine.simulation import CHARACTERISTICS, SLOPES
 from tests.support.browser import CHROMIUM, Dashboard, chromium
-from tests.support.manual import PAGES, blocks
+from tests.support.manual import PAGES, ROOT, blocks
 from tests.support.panels import simulated_frame
 from tests.support.servers import PIPED, clean_environment, free_port, read_until, running
 
@@ -95,15 +95,16 @@ def test_the_pages_run_in_order(reader, published_data):
     printed = {page: reader.follow(f"docs/{page}.md") for page in IN_ORDER}
     premia = pd.read_csv(io.StringIO(re.search(r"month,characteristic.*\n(.*\n){8}", printed["tutorial"])[0]))
     assert premia.characteristic.map(SLOPES).fillna(0).between(premia.lower, premia.upper).all()
+    assert {"momentum", "value"} <= set(premia.characteristic[premia.important]) <= set(SLOPES)
     assert "version: 2" in printed["monthly"]
     assert set(pd.read_csv(reader.folder / "weights.csv").month) == {"2017-01"}
     assert "422 There is no characteristic 'valeu'" in printed["python"]
-    assert "known_at,debiased" in printed["api"]
+    assert "month,characteristic,raw,premium,lower,upper,important,known_at\n" in printed["api"]
 
 
 def test_no_block_is_left_out_and_every_link_leads_somewhere():
     followed = {"README", *IN_ORDER}
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         lines = [line for _, code in blocks(page) for line in code.splitlines()]
         assert page.stem in followed or all(map(ELSEWHERE.match, lines)), page
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
