@@ -8,7 +8,7 @@ import pytest
 from tests.support.panels import simulated_frame
 
 PREMIA_READS = [
-    *(f"premia?band={band}" for band in ("rolling", "newey_west", "resample", "percentile")),
+    *(f"premia?band={band}" for band in ("calibrated", "rolling", "newey_west", "resample", "percentile")),
     *("premia?by=industry&band=newey_west", "premia?by=size&as_of=2009-12", "premia/summary?by=industry"),
     *("premia/summary?to=2009-01", "premia/explain?characteristic=value&month=2010-11&by=industry"),
     *("importance?by=size", "importance/summary", "spread?by=industry", "forecasts", "sensitivities/extremes"),
@@ -40,9 +40,15 @@ def ragged(frame):
     )
 
 
+def flat(frame):
+    """Its one characteristic varies only in the newest month, which no window reads. With none, it would be refused."""
+    value = frame.value.where(frame.date == frame.date.max(), 1.0)
+    return frame[["date", "asset", "ret_next", "mktcap", "industry"]].assign(value=value)
+
+
 PANELS = {
     "ragged": ragged,
-    "flat": lambda frame: frame[["date", "asset", "ret_next", "mktcap", "industry"]].assign(value=1.0),
+    "flat": flat,
     "still": lambda frame: frame.assign(ret_next=0.0),
     "narrow": lambda frame: frame.groupby("date").head(3),
     "unserved": lambda frame: frame[frame.date <= "2010-11"],
@@ -64,6 +70,7 @@ def test_every_route_answers(api, column, name):
     for label, spec, reads, analyses in [
         ("ols", {"kind": "premia", "estimator": "ols"}, PREMIA_READS, PREMIA_ANALYSES),
         ("network", {"kind": "premia", "search": {"draws": 1}}, PREMIA_READS, PREMIA_ANALYSES),
+        ("pooled", {"kind": "premia"}, PREMIA_READS, PREMIA_ANALYSES),
         ("policy", policy | {"max_short": 0.2}, POLICY_READS, POLICY_ANALYSES),
     ]:
         api.fit(model := f"{name}-{label}", name, **spec)

@@ -81,7 +81,8 @@ def test_the_monthly_cycle(client, frame, year, tmp_path):
     assert client.wait(client.refit("cycle", wait=False))["result"]["version"] == 2
     same(client.score("cycle", month)[["month", "asset", "forecast"]], client.forecasts("cycle"))
     client.pin("cycle", 1)
-    assert set(client.forecasts("cycle").month) == {"2010-12"}
+    with pytest.warns(UserWarning, match="Version 1 of 'cycle' is out of date"):
+        assert set(client.forecasts("cycle").month) == {"2010-12"}
     assert client.versions("models", "cycle").served.tolist() == [True, False]
     client.unpin("cycle")
     assert client.describe("models", "cycle")["version"] == 2

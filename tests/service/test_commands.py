@@ -6,11 +6,13 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 import torch
 from sqlalchemy import select
 
 from crosscut.store.database import Store
 from crosscut.store.tables import Unit
+from crosscut_engine.simulation import CHARACTERISTICS, SLOPES
 from tests.support.servers import CROSSCUT, PIPED, Api, clean_environment, free_port, read_until, running, until
 
 
@@ -25,7 +27,12 @@ def test_the_demo_prints_results_and_curl_lines_that_work(tmp_path):
     port = free_port()
     with running("demo", "--port", port, environment=clean_environment(), folder=tmp_path, **PIPED) as demo:
         output = read_until(demo, "Still serving")
-        assert re.search(r"momentum\D+\d+\.\d", output)
+        premia = {row[0]: row[1:] for row in map(str.split, output.replace("│", " ").splitlines()) if row}
+        for name in CHARACTERISTICS:
+            _, lower, upper, truth = map(float, premia[name][:4])
+            assert (truth, lower <= truth <= upper) == (pytest.approx(1e4 * SLOPES.get(name, 0)), True), name
+        priced = {name for name in CHARACTERISTICS if premia[name][4:] == ["yes"]}
+        assert {"momentum", "value", "reversal"} <= priced <= set(SLOPES)
         assert "weights to hold in 2021-01" in output
         commands = [shlex.split(line) for line in output.splitlines() if line.strip().startswith("curl")]
         assert len(commands) == 3

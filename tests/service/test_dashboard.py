@@ -46,17 +46,20 @@ def months(points):
     return pd.to_datetime(np.array(points)[:, 0], unit="ms").round("D").strftime("%Y-%m").tolist()
 
 
-@pytest.mark.parametrize("query", [{}, {"band": "newey_west", "by": "industry", "characteristic": "value"}])
-def test_premia_and_bands_are_drawn_where_the_api_has_them(api, visit, query):
-    dashboard = visit(api).open("models/network/premia?" + "&".join(map("=".join, query.items())))
-    table = api.table("network/premia", **query)
+@pytest.mark.parametrize(
+    ("model", "query"),
+    [("pooled", {}), ("network", {}), ("network", {"band": "newey_west", "by": "industry", "characteristic": "value"})],
+)
+def test_premia_and_bands_are_drawn_where_the_api_has_them(api, visit, model, query):
+    dashboard = visit(api).open(f"models/{model}/premia?" + "&".join(map("=".join, query.items())))
+    table = api.table(f"{model}/premia", **query)
     for name, rows in table.groupby("group" if query else "characteristic"):
         (*_, line), (area,) = (dashboard.marks(f"[data-name={name}]", kind) for kind in ("line", "area"))
-        assert months(line) == rows.month.tolist()
-        close(np.array(line)[:, 1], 1e4 * rows.premium)
+        assert months(line) == rows.month[rows.premium.notna()].tolist()
+        close(np.array(line)[:, 1], 1e4 * rows.premium.dropna())
         close(np.array(area)[:, 1], 1e4 * np.append(rows.upper.dropna(), rows.lower.dropna()[::-1]))
     note = dashboard.page.locator("[data-figure=premia] .note").inner_text()
-    assert ("Basis points a month" in note, "Model network, version 1" in note) == (True, True)
+    assert ("Basis points a month" in note, f"Model {model}, version 1" in note) == (True, True)
     assert_allclose(dashboard.csv("premia")[["premium", "lower"]], table[["premium", "lower"]], rtol=1e-12)
 
 
