@@ -20,6 +20,8 @@ MOST_VALUES = 250_000
 # The prior on a part's weight: as likely as not it is useless, and otherwise it is somewhat too large.
 WEIGHTS = np.array([0, 0.2, 0.4, 0.6, 0.8, 1, 1.3])
 CHANCES = np.array([0.5, 0.09, 0.1, 0.1, 0.09, 0.08, 0.04])
+# Beyond that, the chance that a market has nothing at all to find.
+NOTHING_TO_FIND = 0.5
 # A short run of luck looks just like a signal, so a window of this many months serves half of what it finds.
 DOUBTED_MONTHS = 12
 
@@ -63,7 +65,8 @@ def posterior_weights(moments: Floats, grams: Floats, month_weights: Floats) -> 
     distances = (gaps * np.linalg.solve(noise, gaps.T).T).sum(axis=1)
     # Student's t, since the noise is itself measured on these months.
     likelihoods = -(months + parts) / 2 * np.log1p(distances / months)
-    return softmax(likelihoods + np.log(CHANCES)[places].sum(axis=1)) @ WEIGHTS[places]
+    priors = (1 - NOTHING_TO_FIND) * CHANCES[places].prod(axis=1) + NOTHING_TO_FIND * ~places.any(axis=1)
+    return softmax(likelihoods + np.log(priors)) @ WEIGHTS[places]
 
 
 def _tested(pool: Pool, at: int, slopes: Floats, terms: Stack, networks: Stack) -> tuple[Floats, Floats]:
