@@ -39,11 +39,8 @@ class Memory:
 
     def require_past(self, month: int, ids: NDArray[Any]) -> None:
         """Refuse a month whose histories would not be the ones that the service works out."""
-        lacking = [each for each in past_months(month) if each in self.panel_months and each not in self.months]
-        newest = max([*self.panel_months[-1:], *(each for each in self.months if each < month)], default=month)
-        usual_gap = int(np.diff(self.panel_months[-13:]).max(initial=1))
-        if lacking or month - newest > usual_gap:
-            months = listing([format_month(each) for each in lacking or [month - usual_gap]])
+        if lacking := [each for each in self._expected(month) if each not in self.months]:
+            months = listing([format_month(each) for each in lacking])
             raise InputError(
                 f"The model reads each asset's last year, and does not have {months}. Give it those months: "
                 f"append them and refit, or in Python call `with_past`. {WITHOUT_HISTORY}"
@@ -54,6 +51,12 @@ class Memory:
                 f"The model reads each asset's last year, and only {found} of these {len(ids)} ids are in it. "
                 "Write each id as the panel does."
             )
+
+    def _expected(self, month: int) -> list[int]:
+        """The panel's months in the year before this one. Past the panel's end, it goes on at its latest pace."""
+        pace = int(np.diff(self.panel_months[-2:]).max(initial=1))
+        every = [*self.panel_months, *range(self.panel_months[-1] + pace, month, pace)]
+        return [each for each in every if each in past_months(month)]
 
     def recognise(self, month: int, scores: Floats) -> NDArray[Any]:
         """The ids of a remembered month's rows, given in any order."""

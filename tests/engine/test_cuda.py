@@ -9,7 +9,9 @@ from crosscut_engine.networks.training import Cohort
 from crosscut_engine.policy.fit import fit_policy, score_policy
 from crosscut_engine.premia.bootstrap import Histories, bootstrap, premium_errors
 from crosscut_engine.premia.fit import fit_premia
-from crosscut_engine.premia.scoring import score_premia
+from crosscut_engine.premia.pooled.digest import digest
+from crosscut_engine.premia.pooled.fit import fit_pooled
+from crosscut_engine.premia.scoring import score_premia, score_section
 from crosscut_engine.specs import PolicySpec, PremiaSpec
 from tests.support.objectives import CASES, MEMBERS
 
@@ -73,6 +75,13 @@ def test_premia_agree_to_a_basis_point(market):
     )
     np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-4)
     np.testing.assert_array_equal(again, on_gpu)
+
+
+def test_the_default_estimators_forecasts_agree(market):
+    spec, (_, sections) = PremiaSpec(kind="premia", history=False), market(37, 1000)
+    digests = [digest(section, spec) for section in sections[:36]]
+    on_cpu, on_gpu = (score_section(fit_pooled(digests, spec, device), sections[36], spec) for device in (CPU, GPU))
+    np.testing.assert_allclose(on_gpu.forecasts, on_cpu.forecasts, atol=0.05 * on_cpu.forecasts.std())
 
 
 @pytest.mark.parametrize("network", ["linear", "deep"])

@@ -188,6 +188,9 @@ def test_an_export_gives_the_served_numbers_or_says_what_it_needs(fitted):
     model = model.with_past(past, past.date, past.asset)
     with pytest.raises(InputError, match="only 0 of these 200 ids"):
         model.predict(now, NEWEST, assets=now.asset + ".0")
+    later = pd.concat([now, now.assign(date="2014-03")])
+    with pytest.raises(InputError, match="does not have '2014-02'"):
+        model.with_past(later, later.date, later.asset).predict(now, "2014-04", assets=now.asset)
     backwards = model.predict(now[::-1], NEWEST, assets=now.asset[::-1])
     np.testing.assert_allclose(backwards.forecasts[::-1], fitted.table("default/forecasts").forecast, atol=1e-8)
 

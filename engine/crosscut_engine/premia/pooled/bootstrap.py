@@ -41,7 +41,7 @@ def slope_errors(
     counts = resample_counts(np.unique(strata[first], return_inverse=True)[1], resamples, seed)
 
     # The slopes are linear in the moments, and the moments are a sum over the assets.
-    slopes = Slopes(pool)
+    slopes = Slopes(pool, tick)
     whole, by_asset = slopes.from_first(len(pool.months)), np.zeros((len(first), pool.inputs))
     for at, own in enumerate(np.split(numbers, pool.assets.cumsum()[:-1])):
         x = pool.x(at, slice(None)).astype(np.float32)

@@ -59,9 +59,8 @@ def fit_pooled(
     def seed(*path: int) -> int:
         return seed_for(spec.seed, digests[-1].month, *path)
 
-    slopes = Slopes(pool)
+    slopes = Slopes(pool, tick)
     whole = slopes.from_first(len(pool.months))
-    tick()
     terms = fit_terms(pool, np.random.default_rng(seed(SAMPLE)))
     objective = Returns(pool, whole, terms.network, seed(BATCHES), device)
     networks = train_networks(objective, [seed(STARTS, number) for number in range(MEMBERS)], tick)

@@ -9,6 +9,7 @@ from scipy.linalg import eigh, solve_triangular
 from scipy.special import softmax
 
 from crosscut_engine.arrays import Floats
+from crosscut_engine.networks.training import Tick
 from crosscut_engine.premia.pooled.pool import Pool, effective_months
 
 RIDGE = 1e-3
@@ -22,7 +23,7 @@ LEAST_MULTIPLIER = 1e-4
 
 
 class Slopes:
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, tick: Tick) -> None:
         self.pool = pool
         self.moments = np.zeros((len(pool.months), pool.inputs))
         self.gram = np.zeros((pool.inputs, pool.inputs))
@@ -31,7 +32,7 @@ class Slopes:
             cells = slice(None) if len(places) == pool.inputs else np.ix_(places, places)
             self.gram[cells] += pool.weights[at] * month.gram
         self._noise = self._noise_of_mean()
-        self._prior = self._likely_prior() / pool.multipliers.clip(LEAST_MULTIPLIER)
+        self._prior = self._likely_prior(tick) / pool.multipliers.clip(LEAST_MULTIPLIER)
         self._signal = (self.gram * self._prior) @ self.gram
 
     def from_first(self, months: int) -> Floats:
@@ -58,7 +59,7 @@ class Slopes:
         blended = trust * measured + (1 - trust) * typical * gram
         return (1 - INDEPENDENT_SHARE) * blended + INDEPENDENT_SHARE * gram * np.trace(blended) / np.trace(gram)
 
-    def _likely_prior(self) -> Floats:
+    def _likely_prior(self, tick: Tick) -> Floats:
         """Each slope's prior variance: the mean of a grid of them, weighted by their marginal likelihoods."""
         pool = self.pool
         root = np.linalg.cholesky(self._noise)
@@ -70,6 +71,7 @@ class Slopes:
 
         priors, likelihoods = [], []
         for history_scale in HISTORY_SCALES if is_history.any() else (1,):
+            tick()
             shape = np.where(is_history, history_scale, 1.0)
             values, vectors = eigh(information * np.sqrt(np.outer(shape, shape)), driver="evd")
             values, rotated = values.clip(0), (pull * np.sqrt(shape)) @ vectors
