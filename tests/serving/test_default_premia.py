@@ -202,7 +202,7 @@ def test_scoring_the_next_month_gives_what_appending_it_would(api, fitted):
     scored = api.post("/v1/models/default/score", files={"file": rows.to_csv()}).raise_for_status().json()["data"]
     assert [row["forecast"] for row in scored] == fitted.table("default/forecasts").forecast.tolist()
     refusal = api.post("/v1/models/default/score", files={"file": rows.assign(date="2014-03").to_csv()})
-    assert (refusal.status_code, "does not have '2014-02'" in refusal.json()["detail"]) == (422, True)
+    assert (refusal.status_code, "does not have '2014-01', '2014-02'" in refusal.json()["detail"]) == (422, True)
 
 
 def test_scoring_keeps_characteristics_that_are_named_like_its_own_columns(api):
