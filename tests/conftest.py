@@ -2,7 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -30,6 +32,14 @@ def pytest_collection_modifyitems(items):
             usual = item.get_closest_marker("usually_on")
             if usual and column != usual.args[0] and not os.environ.get("CROSSCUT_TEST_EVERYTHING"):
                 items.remove(item)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread():
+    """As in a worker. More threads give other last bits, and mostly wait for each other when the cores are busy."""
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

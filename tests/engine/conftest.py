@@ -1,14 +1,8 @@
 import pytest
-import torch
 
 from crosscut_engine.arrays import CrossSection
 from crosscut_engine.simulation import simulate
 from crosscut_engine.transforms import transform
-
-
-@pytest.fixture(autouse=True, scope="session")
-def one_thread():
-    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
-from threadpoolctl import threadpool_limits
 
 from crosscut_engine.errors import InputError
 from crosscut_engine.model import Model
@@ -13,18 +11,7 @@ from crosscut_engine.simulation import CHARACTERISTICS
 OLS = {"kind": "premia", "estimator": "ols"}
 
 
-@pytest.fixture
-def one_thread():
-    """As a worker has."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
-        yield
-    torch.set_num_threads(before)
-
-
 @pytest.mark.usually_on("deployed")
-@pytest.mark.usefixtures("one_thread")
 @pytest.mark.parametrize("name", ["ols", "network", "pooled", "linear", "deep"])
 def test_any_order_of_rows_and_columns_gives_the_served_numbers(api, frame, specs, name):
     rows, names = frame.sample(frac=1, random_state=0), CHARACTERISTICS[3:] + CHARACTERISTICS[:3]
