@@ -27,7 +27,8 @@ def test_the_demo_prints_results_and_curl_lines_that_work(tmp_path):
     port = free_port()
     with running("demo", "--port", port, environment=clean_environment(), folder=tmp_path, **PIPED) as demo:
         output = read_until(demo, "Still serving")
-        premia = {row[0]: row[1:] for row in map(str.split, output.replace("│", " ").splitlines()) if row}
+        first_table = output.partition("weights to hold")[0].replace("│", " ")
+        premia = {row[0]: row[1:] for row in map(str.split, first_table.splitlines()) if row}
         for name in CHARACTERISTICS:
             _, lower, upper, truth = map(float, premia[name][:4])
             assert (truth, lower <= truth <= upper) == (pytest.approx(1e4 * SLOPES.get(name, 0)), True), name
