@@ -16,7 +16,8 @@ OLS = {"kind": "premia", "estimator": "ols"}
 def test_any_order_of_rows_and_columns_gives_the_served_numbers(api, frame, specs, name):
     rows, names = frame.sample(frac=1, random_state=0), CHARACTERISTICS[3:] + CHARACTERISTICS[:3]
     dates = pd.to_datetime(rows.date) + pd.offsets.MonthEnd()
-    model = Model.fit(specs[name], rows[names], rows.ret_next, dates, assets=rows.asset, market_cap=rows.mktcap)
+    given = {"assets": rows.asset, "market_cap": rows.mktcap, "half_spread": rows.half_spread}
+    model = Model.fit(specs[name], rows[names], rows.ret_next, dates, **given)
     for month in ("2014-06", "2016-03"):
         now = frame[frame.date == month]
         found = model.predict(now[names].to_numpy(), month, now.mktcap)
