@@ -62,12 +62,12 @@ def forecasts(yardstick: Path, real: Path, data: Path, only: Only = None) -> Non
 
 
 @app.command()
-def noise(yardstick: Path, real: Path, data: Path, only: Only = None) -> None:
+def noise(yardstick: Path, real: Path, data: Path, only: Only = None, truths: list[str] | None = None) -> None:
     """Each of four truths, planted under a real panel's own noise, on three seeds."""
     peers, real_noise, rows = from_yardstick(yardstick, "peers"), from_yardstick(yardstick, "real_noise"), []
     with service() as api:
         for name, panel in real_panels(peers, real, data, only or list(NOISE_PANELS)):
-            for truth, seed in product(real_noise.TRUTHS, SEEDS):
+            for truth, seed in product(truths or real_noise.TRUTHS, SEEDS):
                 planted, _, gradient = real_noise.plant(panel, truth, seed)
                 api.upload("panel", planted)
                 api.fit_all("panel", {"default": {"kind": "premia"}, "ols": {"kind": "premia", "estimator": "ols"}})

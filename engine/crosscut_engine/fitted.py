@@ -67,7 +67,8 @@ class Fitted:
         }
         for number, network in enumerate(self.networks):
             arrays |= {f"{number}.{name}": getattr(network, name).numpy() for name in TENSORS}
-        return arrays, {
+        # safetensors writes an array's memory as it lies, and reads it back row after row.
+        return {name: np.ascontiguousarray(array) for name, array in arrays.items()}, {
             "widths": [list(network.widths) for network in self.networks],
             "centred": self.inputs.centred,
             "scale": self.scale,

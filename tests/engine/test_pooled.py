@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
 
 from crosscut_engine.arrays import CrossSection
+from crosscut_engine.fitted import Fitted
 from crosscut_engine.history import DECAY, history_scores
 from crosscut_engine.memory import Memory
 from crosscut_engine.premia.pooled.calibration import posterior_weights
@@ -56,6 +58,14 @@ def test_a_product_a_tanh_and_a_hinge_are_found(shaped):
         assert np.corrcoef(scored.sensitivities[:, column], gradient)[0, 1] > 0.8
     assert [0, 1] in fitted.details["screen"]["pairs"]
     assert np.corrcoef(scored.forecasts, shapes(z, None))[0, 1] > 0.9
+
+
+def test_a_stored_window_scores_as_it_did_before_it_was_stored(shaped):
+    fitted, section, scored = shaped
+    arrays, description = fitted.to_arrays()
+    stored = Fitted.from_arrays(safetensors.numpy.load(safetensors.numpy.save(arrays)), description)
+    assert len(fitted.networks[0].seen) > 1
+    np.testing.assert_array_equal(score_section(stored, section, SPEC).sensitivities, scored.sensitivities)
 
 
 @pytest.mark.parametrize("transform", ["rank_normal", "none"])
