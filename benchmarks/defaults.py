@@ -16,6 +16,9 @@ import typer
 from benchmarks.common import measured, service
 from benchmarks.report import Row, from_yardstick, show, timed
 from benchmarks.truths import SEEDS
+from crosscut_engine.arrays import ratio
+from crosscut_engine.premia.significance import p_values
+from crosscut_engine.premia.statistics import Monthly, summarise
 from tests.support.servers import Api
 
 app = typer.Typer(help=__doc__, add_completion=False)
@@ -118,34 +121,39 @@ def planted_sensitivities(api: Api, peers: ModuleType, panel: pd.DataFrame, grad
 
 
 @app.command()
-def size(yardstick: Path, real: Path, seeds: int = 10) -> None:
-    """The share of the summary's p-values under 0.05, with nothing priced, among the largest 1,000 US stocks."""
-    peers, real_noise, rows = from_yardstick(yardstick, "peers"), from_yardstick(yardstick, "real_noise"), []
-    panel = peers.load(real / "panel.parquet", 1000)
-    months = peers.months_of(panel).unique()
-    spans = [(years, start) for years in (6, 10, 20) for start in range(0, len(months) - 12 * years, 12 * years)]
+def size(yardstick: Path, real: Path, draws: int = 200) -> None:
+    """The share of the summary's p-values under 0.05, with nothing priced, among the largest 1,000 US stocks.
+
+    Flipping the sign of a month's returns flips its slopes, so one fit gives the slopes of every draw of the signs.
+    """
+    panel, rows = from_yardstick(yardstick, "peers").load(real / "panel.parquet", 1000), []
+    random = np.random.default_rng(SEEDS[0])
     with service() as api:
-        for seed in range(1, seeds + 1):
-            api.upload("panel", real_noise.plant(panel, "none", seed)[0])
-            api.fit_all("panel", {"default": {"kind": "premia"}, "ols": {"kind": "premia", "estimator": "ols"}})
-            for model, (years, start), by in product(
-                ("default", "ols"), spans, ({}, {"by": "size"}, {"by": "industry"})
-            ):
-                span = {"from": months[start], "to": months[start + 12 * years - 1]}
-                found = api.table(f"{model}/premia/summary", **span, **by).dropna(subset="p")
-                cell = {"model": model, "by": by.get("by", "nothing"), "years": years}
-                rows.append(
-                    cell
-                    | {
-                        "tests": len(found),
-                        "p under 0.05": (found.p < 0.05).sum(),
-                        "|t| over 1.96": (found.t.abs() > 1.96).sum(),
-                    }
-                )
-            api.wipe()
-    table = pd.DataFrame(rows).groupby(["model", "by", "years"]).sum()
-    show(
-        "In percent of the tests", (100 * table.iloc[:, 1:].div(table.tests, axis=0)).join(table.tests).reset_index(), 1
+        api.upload("panel", panel)
+        api.fit("default", "panel", kind="premia")
+        for by in ({}, {"by": "size"}, {"by": "industry"}):
+            slopes = served_slopes(api, by)
+            for years in (6, 10, 20):
+                months, found = np.arange(12 * years), []
+                for _ in range(draws):
+                    span = slopes[random.integers(len(slopes) - len(months)) + months]
+                    summary = summarise(
+                        Monthly(months, months, span * random.choice([-1, 1], (len(months), 1))), lags=0
+                    )
+                    t = ratio(summary.mean, summary.se)
+                    found.append(np.column_stack([p_values(t, summary.refits), t])[np.isfinite(t)])
+                p, t = np.vstack(found).T
+                shares = {"p under 0.05": 100 * np.mean(p < 0.05), "t over 1.96": 100 * np.mean(np.abs(t) > 1.96)}
+                rows.append({"by": by.get("by", "nothing"), "years": years} | shares)
+    show("In percent of the tests", rows, 1)
+
+
+def served_slopes(api: Api, by: dict[str, str]) -> np.ndarray:
+    """The monthly slopes behind the summary, with a column for each characteristic and group."""
+    names, newest = api.get("/v1/models/default").json()["characteristics"], api.table("default/forecasts").month[0]
+    rows = pd.concat(api.table("default/premia/explain", characteristic=name, month=newest, **by) for name in names)
+    return rows.pivot(index="month", columns=["characteristic", "group"] if by else "characteristic").raw.to_numpy(
+        float
     )
 
 
