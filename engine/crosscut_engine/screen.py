@@ -56,8 +56,8 @@ def screen(months: Sequence[Evidence], columns: int) -> Screened:
     estimates, precisions = np.stack([m.estimates for m in months]), np.stack([m.precisions for m in months])
     slope_t, pair_t = (_t_statistics(estimates[:, part], precisions[:, part]) for part in np.s_[:columns, columns:])
     clearest = np.argsort(-pair_t, kind="stable")[:columns]
-    pairs = np.column_stack(np.triu_indices(columns))[clearest[pair_t[clearest] > _hurdle(len(pair_t))]]
-    passed = slope_t > _hurdle(columns)
+    pairs = np.column_stack(np.triu_indices(columns))[clearest[pair_t[clearest] > largest_by_chance(len(pair_t))]]
+    passed = slope_t > largest_by_chance(columns)
     passed[pairs.ravel()] = True
     return Screened(passed, pairs)
 
@@ -88,6 +88,6 @@ def _t_statistics(estimates: Floats, precisions: Floats) -> Floats:
     return np.abs(mean) * np.sqrt(total * (PRIOR_MONTHS + degrees) / (PRIOR_MONTHS * typical + scatter))
 
 
-def _hurdle(tests: int) -> float:
+def largest_by_chance(tests: int) -> float:
     """About the largest t statistic that this many tests give by chance."""
     return math.sqrt(2 * math.log(tests))

@@ -72,6 +72,14 @@ class Stack:
         """A copy of some members."""
         return replace(self, parameters=self.parameters[members], mask=self.mask[members])
 
+    def scaled(self, member: int, factor: float) -> Self:
+        """A copy of one member, whose output is multiplied by `factor`."""
+        copy = self.take([member])
+        layers = copy.layers()
+        for part in (layers.readout, layers.offset, layers.skip, layers.products):
+            part.mul_(factor)
+        return copy
+
     def layers(self) -> Layers:
         """Views of `parameters`."""
         sizes = _sizes(self.inputs, len(self.seen), self.pairs.shape[1], self.widths)

@@ -47,7 +47,7 @@ def cross_fitted(portfolio: CrossFitted, seeds: Sequence[int]) -> Policy:
     if not scale or not (epochs or slopes.any()):
         form, scale = "benchmark", 0.0
     if form == "network":
-        served = [_scaled(network, scale) for network in networks]
+        served = [network.to(EXACT.device).scaled(0, scale) for network in networks]
     else:
         served = [Stack.linear(scale * slopes.mean(axis=0)[None], EXACT, pairs)]
     details = {"scale": scale, "evidence": evidence.t_statistic(by_scale), "epochs": epochs}
@@ -77,12 +77,3 @@ def _mean(networks: Sequence[Stack], shares: Floats) -> Stack:
     # An epoch that diverged has no share, and is left out because zero times NaN is NaN.
     parts = [float(share) * network.parameters for share, network in zip(shares, networks, strict=True) if share]
     return replace(networks[0], parameters=torch.stack(parts).sum(dim=0))
-
-
-def _scaled(network: Stack, scale: float) -> Stack:
-    """A copy on the CPU, with its tilt scaled."""
-    copy = network.take([0]).to(EXACT.device)
-    layers = copy.layers()
-    for part in (layers.readout, layers.offset, layers.skip, layers.products):
-        part *= scale
-    return copy

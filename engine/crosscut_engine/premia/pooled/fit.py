@@ -66,12 +66,12 @@ def fit_pooled(
     networks = train_networks(objective, [seed(STARTS, number) for number in range(MEMBERS)], tick)
     weights = dict(zip(PARTS, calibrate(pool, slopes, terms.network, networks, tick).tolist(), strict=True))
 
-    sparse = _scaled(terms.network, TRIALS, weights["terms"])
+    sparse = terms.network.scaled(TRIALS, weights["terms"])
     is_score = np.arange(pool.inputs) < pool.characteristics
     sparse.layers().skip.add_(torch.tensor(whole * np.where(is_score, weights["slopes"], weights["history"])))
     served = [sparse]
     for kind, members in zip(KINDS, np.arange(MEMBERS).reshape(len(KINDS), -1).tolist(), strict=True):
-        served += [_scaled(networks, member, weights[kind] / SERVED) for member in members[TRIALS:]]
+        served += [networks.scaled(member, weights[kind] / SERVED) for member in members[TRIALS:]]
     details = {
         "rows": rows,
         "weights": weights,
@@ -85,14 +85,6 @@ def fit_pooled(
 
 def _inputs(used: Flags) -> Inputs:
     return Inputs(used, np.ones(used.sum()), centred=False)
-
-
-def _scaled(stack: Stack, member: int, weight: float) -> Stack:
-    network = stack.take([member])
-    layers = network.layers()
-    for part in (layers.readout, layers.offset, layers.skip, layers.products):
-        part.mul_(weight)
-    return network
 
 
 def _identified(pool: Pool, gram: Floats) -> Flags:

@@ -4,7 +4,6 @@ Among many noisy inputs, gradient descent overfits before it finds one shape. He
 and those that pass are fitted together by an adaptive lasso (Zou, 2006). The result is a network of one layer.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +16,7 @@ from crosscut_engine.networks.stack import Stack
 from crosscut_engine.premia.linear import elastic_net
 from crosscut_engine.premia.pooled.pool import TRIALS, Pool, effective_months
 from crosscut_engine.premia.pooled.shapes import BENDS, KNOTS, term_values
+from crosscut_engine.screen import largest_by_chance
 
 HALF_LIFE = 240  # months
 # A term's hurdle, as a share of the largest t statistic that its family gives by chance.
@@ -94,14 +94,10 @@ def _hurdles(pool: Pool) -> Floats:
     count = pool.characteristics
     damping = np.sqrt(pool.multipliers[:count].clip(1))
     # Bends at neighbouring knots are much alike, so a characteristic's six count as three tests.
-    bends = _by_chance(3 * count) * np.tile(damping, (len(BENDS), 1))
-    products = _by_chance(max(count * (count + 1) // 2, 3)) * np.maximum.outer(damping, damping)
+    bends = largest_by_chance(3 * count) * np.tile(damping, (len(BENDS), 1))
+    products = largest_by_chance(max(count * (count + 1) // 2, 3)) * np.maximum.outer(damping, damping)
     products[np.tril_indices(count, -1)] = np.inf
     return HURDLE_SHARE * np.vstack([bends, products])
-
-
-def _by_chance(tests: int) -> float:
-    return math.sqrt(2 * math.log(tests))
 
 
 def _geometry(
